@@ -1,0 +1,1 @@
+"""A ROS 2 bridge to simulated and real robots. Keep this file free of code: colcon installs rosidl's in its place."""

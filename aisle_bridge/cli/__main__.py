@@ -1,0 +1,3 @@
+from aisle_bridge.cli.main import app
+
+app(prog_name="aisle")

@@ -1,0 +1,14 @@
+"""The `aisle` command's table of subcommands."""
+
+import typer
+
+from aisle_bridge.cli import robot, sim
+
+app = typer.Typer(
+    help="Lockstep Genesis simulation and a safety gate for real robots, with or without ROS 2.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(sim.app)
+app.add_typer(robot.app)

@@ -1,0 +1,5 @@
+"""Commands for real robots."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for simulated runs."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Lifecycle nodes and message conversion: the only code that imports rclpy."""

@@ -1,0 +1,1 @@
+"""Scenes in Genesis: the only code that imports it."""
