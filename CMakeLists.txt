@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.20)
+project(aisle_bridge)
+
+set(interface_dependencies builtin_interfaces geometry_msgs sensor_msgs std_msgs)
+foreach(package ament_cmake ament_cmake_python rosidl_default_generators ${interface_dependencies})
+  find_package(${package} REQUIRED)
+endforeach()
+
+file(GLOB interfaces RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${interface_dependencies})
+
+# rosidl has installed a Python package of this name, and ament allows only one, so our modules go beside its own.
+# A symlink install matches patterns against files alone, hence "*.pyc".
+set(no_bytecode PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE)
+install(DIRECTORY aisle_bridge DESTINATION "${PYTHON_INSTALL_DIR}" ${no_bytecode})
+install(DIRECTORY aisle_bridge/config launch DESTINATION share/${PROJECT_NAME} ${no_bytecode})
+
+file(GLOB nodes LIST_DIRECTORIES false CONFIGURE_DEPENDS scripts/*)
+install(PROGRAMS ${nodes} DESTINATION lib/${PROJECT_NAME})
+install(PROGRAMS tools/aisle DESTINATION bin)
+
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  # Started in the source directory, Python would import aisle_bridge from there, without the generated messages.
+  ament_add_pytest_test(ros test/ros WORKING_DIRECTORY "${PROJECT_BINARY_DIR}" TIMEOUT 1800)
+endif()
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()
