@@ -1,0 +1,114 @@
+"""Draws parts: places each, skips it if it is out of view, and picks its level of detail."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aisle_bridge.camera.kernel import inline, kernel
+from aisle_bridge.camera.layout import Canvas, Floats, Model, Optics, Record
+from aisle_bridge.camera.raster import draw_faces
+from aisle_bridge.camera.surface import Affine, Placed, Row, project
+
+MAX_ERROR_PIXELS = 0.1
+"""How far a simplified surface may be from the real one, as the camera sees it."""
+
+
+@kernel
+def draw(
+    model: Model,
+    canvas: Canvas,
+    optics: Optics,
+    parts: NDArray[np.int64],
+    pose: NDArray[np.float64],
+    link_pos: Floats,
+    link_quat: Floats,
+) -> None:
+    """Draws `parts`, in order, over what the canvas holds."""
+    eye = pose[0, 3], pose[1, 3], pose[2, 3]
+    # The rows of the map from the world to (x w, y w, w).
+    w_row = _view_row(pose, 2, -1.0, 0.0)
+    x_row, y_row = _view_row(pose, 0, optics.focal, optics.cx), _view_row(pose, 1, -optics.focal, optics.cy)
+    for index in parts:
+        part = model.parts[index]
+        to_world = _placement(link_pos, link_quat, part.link)
+        to_clip = _compose(x_row, to_world), _compose(y_row, to_world), _compose(w_row, to_world)
+        if _in_view(part, to_clip, optics):
+            distance = max(_range(part, to_clip[2])[0], optics.near)
+            level = _level(model, part, MAX_ERROR_PIXELS * distance / optics.focal)
+            _draw_part(model, Placed(part, level, to_world, to_clip, eye), optics, canvas)
+
+
+@inline
+def _draw_part(model: Model, placed: Placed, optics: Optics, canvas: Canvas) -> None:
+    project(model, placed, optics, canvas.projected)
+    draw_faces(model, placed, optics, canvas)
+
+
+@inline
+def _view_row(pose: NDArray[np.float64], axis: int, scale: float, centre: float) -> Row:
+    x = scale * pose[0, axis] - centre * pose[0, 2]
+    y = scale * pose[1, axis] - centre * pose[1, 2]
+    z = scale * pose[2, axis] - centre * pose[2, 2]
+    return x, y, z, -(x * pose[0, 3] + y * pose[1, 3] + z * pose[2, 3])
+
+
+@inline
+def _placement(pos: Floats, quat: Floats, link: int) -> Affine:
+    w, x, y, z = (
+        np.float64(quat[link, 0]),
+        np.float64(quat[link, 1]),
+        np.float64(quat[link, 2]),
+        np.float64(quat[link, 3]),
+    )
+    s = 2 / (w * w + x * x + y * y + z * z)
+    return (
+        (1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), np.float64(pos[link, 0])),
+        (s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), np.float64(pos[link, 1])),
+        (s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), np.float64(pos[link, 2])),
+    )
+
+
+@inline
+def _compose(row: Row, inner: Affine) -> Row:
+    a, b, c = inner
+    return (
+        row[0] * a[0] + row[1] * b[0] + row[2] * c[0],
+        row[0] * a[1] + row[1] * b[1] + row[2] * c[1],
+        row[0] * a[2] + row[1] * b[2] + row[2] * c[2],
+        row[0] * a[3] + row[1] * b[3] + row[2] * c[3] + row[3],
+    )
+
+
+@inline
+def _range(part: Record, row: Row) -> tuple[float, float]:
+    """The least and the most that an affine function takes in a part's bounding box."""
+    middle, reach = row[3], 0.0
+    for axis in range(3):
+        middle += row[axis] * part.centre[axis]
+        reach += abs(row[axis]) * part.extent[axis]
+    return middle - reach, middle + reach
+
+
+@inline
+def _in_view(part: Record, to_clip: Affine, optics: Optics) -> bool:
+    x, y, w = to_clip
+    nearest, farthest = _range(part, w)
+    return (
+        farthest >= optics.near
+        and nearest <= optics.far
+        and _overlaps(part, x, w, optics.width)
+        and _overlaps(part, y, w, optics.height)
+    )
+
+
+@inline
+def _overlaps(part: Record, row: Row, w: Row, size: int) -> bool:
+    past_end = row[0] - size * w[0], row[1] - size * w[1], row[2] - size * w[2], row[3] - size * w[3]
+    return _range(part, row)[1] >= 0 and _range(part, past_end)[0] <= 0
+
+
+@inline
+def _level(model: Model, part: Record, tolerance: float) -> Record:
+    index = part.first_level + part.n_levels - 1
+    while model.levels[index].error > tolerance:
+        index -= 1
+    return model.levels[index]

@@ -1,0 +1,54 @@
+"""A scene's looks as plain arrays: all that the fast renderer knows of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Vec3 = tuple[float, float, float]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Mesh:
+    """Triangles of one material, in the frame of the link that carries them."""
+
+    link: int
+    fixed: bool
+    """A hint that the link seldom moves. It may still move."""
+    vertices: NDArray[np.float32]
+    """[n, 3]."""
+    normals: NDArray[np.float32]
+    """[n, 3]."""
+    colors: NDArray[np.float32]
+    """[n, 4], sRGB and opacity in 0..1. They multiply the texture."""
+    faces: NDArray[np.int32]
+    """[m, 3], anticlockwise from outside."""
+    texture: NDArray[np.uint8] | None = None
+    """[height, width, 4], sRGB and opacity. It repeats."""
+    uvs: NDArray[np.float32] | None = None
+    """[n, 2], with a texture: (0, 0) is its top left corner and (1, 1) its bottom right."""
+    roughness: float = 1.0
+    metallic: float = 0.0
+    emissive: Vec3 = (0.0, 0.0, 0.0)
+    double_sided: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Light:
+    """A sun has only a direction, a bulb only a position, and a spot both."""
+
+    radiance: Vec3
+    direction: Vec3 | None = None
+    position: Vec3 | None = None
+    cutoff_deg: float = 45.0
+    """A spot's half angle."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Geometry:
+    n_links: int
+    meshes: tuple[Mesh, ...]
+    lights: tuple[Light, ...]
+    ambient: Vec3
+    background: Vec3
+    """sRGB in 0..1."""

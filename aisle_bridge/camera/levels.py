@@ -1,0 +1,50 @@
+"""Joins the meshes of a part and gives its vertices and faces at each level of detail."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aisle_bridge.camera.geometry import Mesh
+from aisle_bridge.camera.layout import NORMAL, POSITION, Floats, Ints
+from aisle_bridge.camera.simplify import simplify
+
+
+def is_patterned(mesh: Mesh) -> bool:
+    """Whether its colour varies. Sliding its vertices would smear the pattern, so it is never simplified."""
+    return mesh.texture is not None or bool((mesh.colors != mesh.colors[0]).any())
+
+
+def levels_of_detail(meshes: Sequence[Mesh]) -> Iterator[tuple[float, Floats, Ints]]:
+    """Yields (error, vertices with one attribute a column, faces), starting with the meshes as they are."""
+    offsets = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
+    faces = np.concatenate([mesh.faces + np.int32(offset) for mesh, offset in zip(meshes, offsets, strict=False)])
+    vertices = np.concatenate([_attributes(mesh) for mesh in meshes])
+    yield 0.0, vertices, faces
+    if is_patterned(meshes[0]):
+        return
+
+    # Meshes are simplified as one surface, or cracks would open between them. Each colour is a patch of it.
+    palette, patch_of_mesh = np.unique([mesh.colors[0] for mesh in meshes], axis=0, return_inverse=True)
+    patches = np.repeat(patch_of_mesh, [len(mesh.faces) for mesh in meshes]).astype(np.int32)
+    firsts, point_of = _distinct(vertices[:, POSITION:NORMAL])
+    points = vertices[firsts, POSITION:NORMAL]
+    for coarse in simplify(points, point_of[faces], patches):
+        normals = coarse.normals / (np.linalg.norm(coarse.normals, axis=1, keepdims=True) + 1e-30)
+        columns = points[coarse.points], normals, palette[coarse.patches], np.zeros((len(normals), 2))
+        yield coarse.error, np.concatenate(columns, axis=1, dtype=np.float32), coarse.faces
+
+
+def _attributes(mesh: Mesh) -> Floats:
+    uvs = np.zeros((len(mesh.vertices), 2)) if mesh.uvs is None else mesh.uvs
+    return np.concatenate([mesh.vertices, mesh.normals, mesh.colors.clip(0, 1), uvs], axis=1, dtype=np.float32)
+
+
+def _distinct(rows: Floats) -> tuple[NDArray[np.intp], Ints]:
+    """Where each distinct row is first found, in order, and each row's place in that list."""
+    order = np.lexsort(rows.T)
+    ordered = rows[order]
+    is_new = np.r_[True, (ordered[1:] != ordered[:-1]).any(axis=1)]
+    places = np.empty(len(rows), np.int32)
+    places[order] = np.cumsum(is_new) - 1
+    return order[is_new], places

@@ -1,0 +1,186 @@
+"""The colour of a part, at its vertices and at the pixels of its triangles."""
+
+from typing import NamedTuple
+
+from aisle_bridge.camera.kernel import inline
+from aisle_bridge.camera.lanes import (
+    WIDTH,
+    Lanes,
+    Lanes3,
+    absolute,
+    largest,
+    load,
+    maximum,
+    minimum,
+    select,
+    splat,
+    sqrt,
+    store,
+    to_float,
+    to_int,
+)
+from aisle_bridge.camera.layout import (
+    CLIP,
+    COLOR,
+    GLOW,
+    LIT,
+    NORMAL,
+    OPACITY,
+    PIXEL,
+    POSITION,
+    UV,
+    Floats,
+    Model,
+    Optics,
+    Record,
+)
+from aisle_bridge.camera.lighting import shade
+from aisle_bridge.camera.texture import mix, sample
+
+type Row = tuple[float, float, float, float]
+type Affine = tuple[Row, Row, Row]
+type Triple = tuple[float, float, float]
+
+
+class Placed(NamedTuple):
+    """A part as one frame shows it."""
+
+    part: Record
+    level: Record
+    to_world: Affine
+    to_clip: Affine
+    eye: Triple
+
+
+@inline
+def project(model: Model, placed: Placed, optics: Optics, out: Floats) -> None:
+    """Places and lights a part's vertices, into the rows of `out`."""
+    row = out.shape[1]
+    for i in range(0, placed.level.n_vertices, WIDTH):
+        at = placed.level.vertex + i
+        position = _rows(model.vertices, POSITION, at)
+        x, y, w = _apply(placed.to_clip, position, 1.0)
+        scale = select(w >= optics.near, 1 / w, float("nan"))
+        _store_rows(out, CLIP, i, (x, y, w))
+        store(out, PIXEL * row + i, x * scale)
+        store(out, (PIXEL + 1) * row + i, y * scale)
+        normal = _rows(model.vertices, NORMAL, at)
+        r, g, b = _light(model, placed, _rows(model.vertices, COLOR, at), normal, position)
+        if placed.part.n_mips:
+            # Light is affine in the texel and sRGB is nearly a square root, so two samples give every texel's colour.
+            black = _light(model, placed, (splat(0.0), splat(0.0), splat(0.0)), normal, position)
+            glow = minimum(black[0], minimum(black[1], black[2]))
+            glow = glow * glow
+            store(out, GLOW * row + i, glow)
+            _store_rows(out, LIT, i, (r * r - glow, g * g - glow, b * b - glow))
+        else:
+            _store_rows(out, LIT, i, (minimum(r, 255), minimum(g, 255), minimum(b, 255)))
+
+
+@inline
+def corner_values(rows: Floats, row: int, corners: tuple[int, int, int]) -> Triple:
+    return rows[row, corners[0]], rows[row, corners[1]], rows[row, corners[2]]
+
+
+@inline
+def interpolate(values: Triple, weights: Lanes3) -> Lanes:
+    return weights[0] * values[0] + weights[1] * values[1] + weights[2] * values[2]
+
+
+@inline
+def pack(r: Lanes, g: Lanes, b: Lanes) -> Lanes:
+    """Channels in 0..255 as one integer."""
+    return to_int(r + 0.5) | (to_int(g + 0.5) << 8) | (to_int(b + 0.5) << 16)
+
+
+@inline
+def paint(
+    model: Model,
+    placed: Placed,
+    projected: Floats,
+    corners: tuple[int, int, int],
+    weights: Lanes3,
+    slopes: tuple[Lanes3, Lanes3],
+    inside: Lanes,
+    under: Lanes,
+    per_pixel: bool,
+) -> Lanes:
+    """Packed colours of a triangle's pixels, over `under`. `slopes` is how `weights` change per pixel in x and in y."""
+    part, first = placed.part, placed.level.vertex
+    vertices = first + corners[0], first + corners[1], first + corners[2]
+    texel = splat(-1)
+    if part.n_mips:
+        us, vs = corner_values(model.vertices, UV, vertices), corner_values(model.vertices, UV + 1, vertices)
+        u, du = _coordinate(us, weights, slopes, inside)
+        v, dv = _coordinate(vs, weights, slopes, inside)
+        texel = sample(model, part, u, v, du, dv)
+    tr, tg, tb = _channel(texel, 0), _channel(texel, 1), _channel(texel, 2)
+
+    if per_pixel:
+        r, g, b = _blend_rows(model.vertices, COLOR, vertices, weights)
+        normal = _blend_rows(model.vertices, NORMAL, vertices, weights)
+        position = _blend_rows(model.vertices, POSITION, vertices, weights)
+        r, g, b = _light(model, placed, (r * tr, g * tg, b * tb), normal, position)
+    else:
+        r, g, b = _blend_rows(projected, LIT, corners, weights)
+        if part.n_mips:
+            glow = interpolate(corner_values(projected, GLOW, corners), weights)
+            r, g, b = sqrt(glow + r * tr * tr), sqrt(glow + g * tg * tg), sqrt(glow + b * tb * tb)
+    color = pack(minimum(r, 255), minimum(g, 255), minimum(b, 255))
+    if part.blended:
+        opacity = interpolate(corner_values(model.vertices, OPACITY, vertices), weights) * _channel(texel, 3)
+        color = mix(under, color, to_int(256 * opacity + 0.5))
+    return color
+
+
+@inline
+def _coordinate(values: Triple, weights: Lanes3, slopes: tuple[Lanes3, Lanes3], inside: Lanes) -> tuple[Lanes, float]:
+    """A texture coordinate, and the most that it changes from one pixel to the next."""
+    value = interpolate(values, weights)
+    offsets = values[0] - value, values[1] - value, values[2] - value
+    change = maximum(absolute(interpolate(offsets, slopes[0])), absolute(interpolate(offsets, slopes[1])))
+    return value, largest(select(inside, change, 0.0))
+
+
+@inline
+def _light(model: Model, placed: Placed, color: Lanes3, normal: Lanes3, position: Lanes3) -> Lanes3:
+    eye = splat(placed.eye[0]), splat(placed.eye[1]), splat(placed.eye[2])
+    normal, position = _apply(placed.to_world, normal, 0.0), _apply(placed.to_world, position, 1.0)
+    r, g, b = shade(model.lights, placed.part, color, normal, position, eye)
+    return 255 * r, 255 * g, 255 * b
+
+
+@inline
+def _channel(packed: Lanes, index: int) -> Lanes:
+    return to_float((packed >> (8 * index)) & 255) * (1 / 255)
+
+
+@inline
+def _apply(matrix: Affine, vector: Lanes3, w: float) -> Lanes3:
+    (a, b, c), (x, y, z) = matrix, vector
+    return (
+        a[3] * w + x * a[0] + y * a[1] + z * a[2],
+        b[3] * w + x * b[0] + y * b[1] + z * b[2],
+        c[3] * w + x * c[0] + y * c[1] + z * c[2],
+    )
+
+
+@inline
+def _rows(rows: Floats, first: int, column: int) -> Lanes3:
+    n = rows.shape[1]
+    return load(rows, first * n + column), load(rows, (first + 1) * n + column), load(rows, (first + 2) * n + column)
+
+
+@inline
+def _store_rows(rows: Floats, first: int, column: int, values: Lanes3) -> None:
+    for i in range(3):
+        store(rows, (first + i) * rows.shape[1] + column, values[i])
+
+
+@inline
+def _blend_rows(rows: Floats, first: int, corners: tuple[int, int, int], weights: Lanes3) -> Lanes3:
+    return (
+        interpolate(corner_values(rows, first, corners), weights),
+        interpolate(corner_values(rows, first + 1, corners), weights),
+        interpolate(corner_values(rows, first + 2, corners), weights),
+    )

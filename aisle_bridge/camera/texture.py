@@ -1,0 +1,52 @@
+"""Textures: their chains of ever smaller copies, and filtered look-ups in them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from aisle_bridge.camera.kernel import inline
+from aisle_bridge.camera.lanes import Lanes, floor, gather_pairs, to_int
+from aisle_bridge.camera.layout import Ints, Model, Record
+
+MAX_SIDE = 2048
+MAX_FOOTPRINT = 1.7
+"""The most texels that a pixel may span before the next smaller copy is used."""
+
+
+def mip_chain(texture: NDArray[np.uint8]) -> Iterator[Ints]:
+    """The texture at each size down to one texel, laid out as layout.MIP says."""
+    height, width = (min(1 << (side - 1).bit_length(), MAX_SIDE) for side in texture.shape[:2])
+    image = Image.fromarray(texture).resize((width, height), Image.Resampling.BILINEAR)
+    while True:
+        yield np.pad(np.asarray(image).view(np.int32)[..., 0], (0, 1), "wrap")
+        if image.size == (1, 1):
+            return
+        image = image.reduce(2)
+
+
+@inline
+def sample(model: Model, part: Record, u: Lanes, v: Lanes, du: float, dv: float) -> Lanes:
+    """Packed RGBA at (u, v), bilinear in the copy that suits pixels which span `du` and `dv`."""
+    level, last = part.first_mip, part.first_mip + part.n_mips - 1
+    footprint = max(du * model.mips[level].width, dv * model.mips[level].height)
+    while footprint > MAX_FOOTPRINT and level < last:
+        footprint, level = footprint / 2, level + 1
+    mip = model.mips[level]
+    # In 256ths of a texel.
+    x = to_int((u - floor(u)) * (256 * mip.width)) - 128
+    y = to_int((v - floor(v)) * (256 * mip.height)) - 128
+    index = mip.start + ((y >> 8) & (mip.height - 1)) * (mip.width + 1) + ((x >> 8) & (mip.width - 1))
+    top_left, top_right = gather_pairs(model.texels, index)
+    bottom_left, bottom_right = gather_pairs(model.texels, index + (mip.width + 1))
+    return mix(mix(top_left, top_right, x & 255), mix(bottom_left, bottom_right, x & 255), y & 255)
+
+
+@inline
+def mix(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
+    """Packed colours, `share` 256ths of the way from `a` to `b`. Each product carries two channels."""
+    rest, alternate = 256 - share, 0x00FF00FF
+    even = (a & alternate) * rest + (b & alternate) * share + 0x00800080
+    odd = ((a >> 8) & alternate) * rest + ((b >> 8) & alternate) * share + 0x00800080
+    return ((even >> 8) & alternate) | (odd & (alternate << 8))
