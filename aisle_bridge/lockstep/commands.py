@@ -1,0 +1,146 @@
+"""Reads what nodes send to the bridge, and refuses all that must not reach physics."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, FiniteFloat, ValidationError, model_validator
+
+from aisle_bridge.lockstep.contract import EPISODE_RESULT, RESET, CommandPort, Contract
+from aisle_bridge.lockstep.faults import Code, Fault
+from aisle_bridge.lockstep.messages import ALL_ENVS, Message
+
+TELEPORT, BEHAVIORAL = 0, 1
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+class Motion(NamedTuple):
+    """The command that won a port for one env, or for all."""
+
+    port: str
+    env: int
+    values: NDArray[np.float32]
+    dropped: int
+
+
+class Reset(NamedTuple):
+    env: int
+    seed: int
+    request_id: str
+
+
+class EpisodeResult(BaseModel):
+    """The verdict on one episode."""
+
+    status: Literal["success", "fail"]
+    failure: Literal["wrong_object", "dropped", "timeout", "never_grasped", "collision"] | None = None
+    t_end: FiniteFloat
+    seed: int
+    goal_id: str
+    verifier: Literal["oracle", "realistic"] = "oracle"
+
+    @model_validator(mode="after")
+    def _failure_matches_status(self) -> Self:
+        if (self.status == "fail") != (self.failure is not None):
+            raise ValueError("a failure is named exactly when the status is 'fail'")
+        return self
+
+
+class Orders(NamedTuple):
+    """A turn's orders to the scene, checked and in canonical order."""
+
+    motions: list[Motion]
+    resets: list[Reset]
+    results: list[EpisodeResult]
+
+
+def command_values(spec: CommandPort, data: NDArray[Any], rows: int | None = None) -> NDArray[np.float32]:
+    """A command as float32, with a leading axis of `rows` if it is batched. Raises ValueError."""
+    shape = (spec.size,) if rows is None else (rows, spec.size)
+    if data.shape != shape:
+        if data.ndim > 1 or data.size != spec.size * (rows or 1):
+            raise ValueError(f"it takes {' x '.join(map(str, shape))} value(s), and got shape {data.shape}")
+        data = data.reshape(shape)
+    low, high = float(data.min()), float(data.max())
+    if not -_FLOAT32_MAX <= low <= high <= _FLOAT32_MAX:
+        raise ValueError("it holds NaN or infinity")
+    if low < spec.low or high > spec.high:
+        raise ValueError(f"{low if low < spec.low else high:g} is outside [{spec.low:g}, {spec.high:g}]")
+    return data.astype(np.float32, copy=False)
+
+
+def reset_request(message: Message) -> tuple[int, int]:
+    """The seed and mode that a reset message asks for. Raises ValueError."""
+    data = message.data
+    if data.shape != (2,) or data.dtype.kind not in "iu" or not 0 <= int(data[0]) < 2**32:
+        raise ValueError(f"it takes two integers, a seed from 0 to 2^32 - 1 and a mode, and got {data}")
+    if data[1] not in (TELEPORT, BEHAVIORAL):
+        raise ValueError(f"mode {data[1]} is neither 0 (teleport) nor 1 (behavioral)")
+    return int(data[0]), int(data[1])
+
+
+def read_orders(contract: Contract, inputs: Sequence[tuple[str, str, Sequence[Message]]]) -> Orders:
+    """Checks the (input, sender, messages by `seq`) of one turn, given in the contract's order. Raises Fault."""
+    orders = Orders([], [], [])
+    for port, sender, messages in inputs:
+        try:
+            if port == RESET:
+                code = Code.BAD_RESET
+                orders.resets.extend(_resets(contract, sender, messages))
+            elif port == EPISODE_RESULT:
+                code = Code.BAD_RESULT
+                orders.results.extend(_result(contract, sender, message) for message in messages)
+            else:
+                code = Code.BAD_COMMAND
+                orders.motions.extend(_winners(contract, port, sender, messages))
+        except ValueError as error:
+            raise Fault(code, sender, messages[0].port, messages[0].stamp.turn, str(error)) from None
+    return orders
+
+
+def _env(contract: Contract, sender: str, message: Message, lowest: int = 0) -> int:
+    env = message.env_id
+    if env is None and contract.n_envs == 1:
+        return 0
+    if env is None or not lowest <= env < contract.n_envs:
+        cause = f"env_id is {'missing' if env is None else env}, and the scene has envs 0 to {contract.n_envs - 1}"
+        raise Fault(Code.BAD_ENV, sender, message.port, message.stamp.turn, cause)
+    return env
+
+
+def _winners(contract: Contract, port: str, sender: str, messages: Sequence[Message]) -> list[Motion]:
+    winners: dict[int, Motion] = {}
+    for message in messages:
+        env = _env(contract, sender, message, ALL_ENVS)
+        values = command_values(contract.commands[port], message.data, contract.n_envs if env == ALL_ENVS else None)
+        if env in winners and message.env_id != messages[0].env_id and contract.n_envs == 1:
+            raise ValueError("messages with and without an env_id cannot be ordered by seq in one turn")
+        winners[env] = Motion(port, env, values, winners[env].dropped + 1 if env in winners else 0)
+    if len(winners) > 1 and ALL_ENVS in winners:
+        raise ValueError("batched and single-env messages cannot be ordered by seq in one turn")
+    return [winners[env] for env in sorted(winners)]
+
+
+def _resets(contract: Contract, sender: str, messages: Sequence[Message]) -> list[Reset]:
+    resets: dict[int, Reset] = {}
+    for message in messages:
+        env, (seed, mode) = _env(contract, sender, message), reset_request(message)
+        request_id = message.meta.get("request_id")
+        if mode != TELEPORT:
+            raise ValueError("the bridge only teleports; a behavioral reset is the work of a reset service")
+        if not request_id or not isinstance(request_id, str):
+            raise ValueError("it has no request_id")
+        if env in resets:
+            raise ValueError(f"env {env} is reset twice in one turn")
+        resets[env] = Reset(env, seed, request_id)
+    return [resets[env] for env in sorted(resets)]
+
+
+def _result(contract: Contract, sender: str, message: Message) -> EpisodeResult:
+    _env(contract, sender, message)
+    try:
+        return EpisodeResult.model_validate(message.meta)
+    except ValidationError as error:
+        causes = (": ".join([*map(str, found["loc"]), found["msg"]]) for found in error.errors())
+        raise ValueError("; ".join(causes)) from None

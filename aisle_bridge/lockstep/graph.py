@@ -1,0 +1,109 @@
+"""The graph file's schema."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, model_validator
+
+from aisle_bridge.files import Config
+from aisle_bridge.lockstep.contract import Rung
+
+MAX_NODES = 1000
+
+
+def _token(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", name) or len(name) > 64:
+        raise ValueError("a name is up to 64 ASCII letters, digits and single inner underscores, as in ROS")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_token)]
+type Placement = Literal["embedded", "process", "external", "service"]
+
+
+class Edge(Config):
+    """Where an input comes from: `node/port`, or `{from: node/port, episodic: true}`."""
+
+    source: str = Field(alias="from")
+    episodic: bool = False
+    """Deliver a message in the turn after the one it was sent in, which lets a loop close."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, data: Any) -> Any:
+        return {"from": data} if isinstance(data, str) else data
+
+    @model_validator(mode="after")
+    def _names_a_port(self) -> Self:
+        if self.source.count("/") != 1:
+            raise ValueError("write a source as node/port, such as bridge/joint_state")
+        return self
+
+    @property
+    def node(self) -> str:
+        return self.source.partition("/")[0]
+
+    @property
+    def port(self) -> str:
+        return self.source.partition("/")[2]
+
+
+class StockNode(Config):
+    """An unmodified ROS node that answers each stamped JointState with one message of the same stamp."""
+
+    subscribes: str
+    """The topic on which it expects `sensor_msgs/msg/JointState`."""
+    publishes: str
+    """The topic on which it answers."""
+    type: Literal["sensor_msgs/msg/JointState", "trajectory_msgs/msg/JointTrajectory"] = "sensor_msgs/msg/JointState"
+    """The type of its answers."""
+    run: tuple[str, str] | None = None
+    """The package and executable for launch to start. Without them, start it yourself."""
+
+
+class Node(Config):
+    participant: str | None = Field(None, alias="class")
+    """`file.py:Class`, relative to the graph file, or `module:Class`."""
+    params: dict[str, Any] = Field(default_factory=dict)
+    """Keyword arguments of the class, or ROS parameters of a stock node."""
+    ros: StockNode | None = None
+    inputs: dict[Name, Edge] = Field(default_factory=dict)
+    outputs: list[Name] = Field(default_factory=list)
+    placement: Placement = "embedded"
+    """Under ROS: in the bridge, in a process that launch starts, in one that you start, or behind the turn service."""
+    verifier: bool = False
+    """It may read `oracle_state`, and gets the watchdog's verdict budget."""
+
+
+class BridgeSection(Config):
+    inputs: dict[Name, Edge] = Field(default_factory=dict)
+    batched: bool = False
+    """Send the state of all envs as one message a port, instead of one for each env."""
+    camera_envs: list[NonNegativeInt] | None = None
+    """The envs whose cameras are drawn. All by default."""
+
+
+class Budgets(Config):
+    """The watchdog's limits, in seconds of wall time."""
+
+    turn_s: PositiveFloat = 10.0
+    verdict_s: PositiveFloat = 15.0
+    """For a turn in which a verifier is working or has judged. Never less than `turn_s`."""
+    service_s: PositiveFloat | None = None
+    """For the turn service's caller. No limit by default, since a person may be typing."""
+    start_s: PositiveFloat = 120.0
+    """For every participant to appear, under ROS."""
+
+
+class Graph(Config):
+    scene: str = "desk"
+    """A scene file, relative to the graph file, or the name of a built-in scene."""
+    perception: Rung = "L0"
+    """L0 offers `poses`, L1 offers segmentation instead, and L2 neither."""
+    nodes: dict[Name, Node] = Field(min_length=1, max_length=MAX_NODES)
+    bridge: BridgeSection = BridgeSection()
+    episode_s: PositiveFloat = 10.0
+    """The length of an episode in simulated seconds, when no node is wired to `reset`."""
+    watchdog: Budgets = Budgets()
+    env_hash: str | None = None
+    """Refuse to run in an environment whose hash differs from this one."""

@@ -1,0 +1,95 @@
+"""Turns the scene's state into the messages that open a turn."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aisle_bridge.lockstep.commands import TELEPORT, Reset
+from aisle_bridge.lockstep.contract import RESET_DONE, World
+from aisle_bridge.lockstep.digest import Digest
+from aisle_bridge.lockstep.messages import ALL_ENVS, BRIDGE, Message, Stamp, Watermark, encode_meta
+from aisle_bridge.lockstep.plan import Plan
+
+_DONE = np.ones(1, np.uint32)
+_DONE.setflags(write=False)
+
+
+class Observer:
+    """Reads only the ports that the graph consumes, so a camera that nobody watches is never drawn."""
+
+    def __init__(self, plan: Plan, world: World, digest: Digest) -> None:
+        contract, section = world.contract, plan.graph.bridge
+        self._world, self._digest, self._outputs = world, digest, plan.outputs[BRIDGE]
+        self._ports = {name: contract.ports[name] for name in self._outputs if name != RESET_DONE}
+        self._meta = {name: encode_meta(dict(port.meta)) for name, port in self._ports.items()}
+        self._envs, self._batched = range(contract.n_envs), section.batched
+        self._camera_envs = self._envs if section.camera_envs is None else sorted(set(section.camera_envs))
+        self._dropped = {port: [0] * contract.n_envs for port in contract.commands}
+        self._dropped_meta: dict[tuple[str, int], str] = {}
+        self._seq: dict[tuple[str, int], int] = {}
+        self._messages: list[Message] = []
+        self._counts: Counter[str] = Counter()
+        self.frames = {name: 0 for name, port in self._ports.items() if port.camera}
+
+    def count_dropped(self, port: str, env: int, count: int) -> None:
+        for each in self._envs if env == ALL_ENVS else (env,):
+            self._dropped[port][each] += count
+        self._dropped_meta.clear()
+
+    def after_step(self, stamp: Stamp, step: int) -> Watermark:
+        dt_ns, images = self._world.contract.dt_ns, []
+        for name, port in self._ports.items():
+            if not port.due(step, dt_ns):
+                continue
+            if port.camera:
+                images.append(name)
+            else:
+                self._emit_state(stamp, name, self._envs)
+        for env in self._camera_envs if images else ():
+            frames = self._world.render(images, env)
+            for name in images:
+                self._digest.add(name, env, frames[name])
+                self._emit(stamp, name, env, frames[name], self._meta[name])
+                self.frames[name] += 1
+        return self.close(stamp)
+
+    def after_reset(self, stamp: Stamp, resets: Sequence[Reset], reset_ms: float) -> Watermark:
+        self._dropped_meta.clear()
+        for reset in resets:
+            for counts in self._dropped.values():
+                counts[reset.env] = 0
+            if RESET_DONE in self._outputs:
+                meta = {"request_id": reset.request_id, "seed": reset.seed, "mode": TELEPORT, "t_reset_ms": reset_ms}
+                self._emit(stamp, RESET_DONE, reset.env, _DONE, encode_meta(meta))
+        for name, port in self._ports.items():
+            if port.after_reset:
+                self._emit_state(stamp, name, [reset.env for reset in resets])
+        return self.close(stamp)
+
+    def close(self, stamp: Stamp) -> Watermark:
+        counts = tuple([self._counts.pop(name, 0) for name in self._outputs])
+        messages, self._messages = tuple(self._messages), []
+        return Watermark(stamp, BRIDGE, self._outputs, counts, messages)
+
+    def _emit_state(self, stamp: Stamp, name: str, envs: Sequence[int]) -> None:
+        values = self._world.read(name)
+        self._digest.add(name, ALL_ENVS, values)
+        for env in (ALL_ENVS,) if self._batched else envs:
+            self._emit(stamp, name, env, values if self._batched else values[env], self._state_meta(name, env))
+
+    def _state_meta(self, name: str, env: int) -> str:
+        port = self._ports[name]
+        if not port.drops_of:
+            return self._meta[name]
+        if (name, env) not in self._dropped_meta:
+            dropped = self._dropped[port.drops_of]
+            self._dropped_meta[name, env] = encode_meta({**port.meta, "dropped": dropped if self._batched else dropped[env]})
+        return self._dropped_meta[name, env]
+
+    def _emit(self, stamp: Stamp, port: str, env: int, data: NDArray[Any], meta_json: str) -> None:
+        seq = self._seq[port, env] = self._seq.get((port, env), 0) + 1
+        self._counts[port] += 1
+        self._messages.append(Message(stamp, port, seq, env, data, meta_json))

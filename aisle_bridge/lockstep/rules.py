@@ -1,0 +1,118 @@
+"""The rules that a graph must meet before it runs."""
+
+from collections.abc import Iterator
+from graphlib import CycleError
+from typing import NamedTuple
+
+from aisle_bridge.errors import suggest
+from aisle_bridge.lockstep.contract import EPISODE_RESULT, RESET, RESET_DONE, RESET_REFUSED, Contract
+from aisle_bridge.lockstep.episodes import EPISODES, with_episodes
+from aisle_bridge.lockstep.graph import Edge, Graph, Node
+from aisle_bridge.lockstep.messages import BRIDGE
+from aisle_bridge.lockstep.plan import Plan
+
+
+class Breach(NamedTuple):
+    at: tuple[str | int, ...]
+    """Where in the graph file."""
+    code: str
+    message: str
+
+
+def breaches(graph: Graph, contract: Contract) -> list[Breach]:
+    """All that is wrong with a graph. The flow is only judged once every name resolves."""
+    return [*_node_rules(graph), *_bridge_rules(graph, contract), *_edge_rules(graph, contract)] or list(
+        _flow_rules(Plan(with_episodes(graph)))
+    )
+
+
+def _node_rules(graph: Graph) -> Iterator[Breach]:
+    reserved = {BRIDGE} if RESET in graph.bridge.inputs else {BRIDGE, EPISODES}
+    for name, node in graph.nodes.items():
+        if name in reserved:
+            yield Breach(("nodes", name), "RESERVED_NAME", f"'{name}' is the name of a built-in node")
+        if cause := _kind_conflict(node):
+            yield Breach(("nodes", name), "NODE_KIND", f"{name} {cause}")
+        if len(set(node.outputs)) < len(node.outputs):
+            yield Breach(("nodes", name, "outputs"), "DUPLICATE_PORT", f"{name} lists an output twice")
+    for name in [name for name, node in graph.nodes.items() if node.placement == "service"][1:]:
+        yield Breach(("nodes", name, "placement"), "NODE_KIND", "only one node can be behind the turn service")
+
+
+def _kind_conflict(node: Node) -> str | None:
+    if node.ros:
+        if node.participant or node.placement != "embedded":
+            return "is a stock ROS node, so it takes neither `class` nor `placement`"
+        if [edge.source for edge in node.inputs.values()] != [f"{BRIDGE}/joint_state"] or len(node.outputs) != 1:
+            return "is a stock ROS node, so it needs bridge/joint_state as its only input, and one output"
+    elif node.placement == "service" and (node.participant or not node.outputs):
+        return "is behind the turn service, so it needs `outputs` and takes no `class`"
+    elif node.placement in ("embedded", "process") and not node.participant:
+        return "needs a `class`, a `ros` section, or `placement: external` or `service`"
+    return None
+
+
+def _bridge_rules(graph: Graph, contract: Contract) -> Iterator[Breach]:
+    for name, edge in graph.bridge.inputs.items():
+        at = (BRIDGE, "inputs", name)
+        if name not in contract.inputs:
+            yield Breach(at, "UNKNOWN_PORT", f"the bridge has no input '{name}'; {suggest(name, contract.inputs)}")
+        if edge.episodic or edge.node == BRIDGE:
+            yield Breach(at, "CLOCK_SOURCE_INVALID", f"{name} must come from a node of the graph, in the same turn")
+        elif name == EPISODE_RESULT and edge.node in graph.nodes and not graph.nodes[edge.node].verifier:
+            yield Breach(at, "CLOCK_SOURCE_INVALID", f"results come from a verifier: give {edge.node} `verifier: true`")
+    for index, env in enumerate(graph.bridge.camera_envs or ()):
+        if env >= contract.n_envs:
+            yield Breach((BRIDGE, "camera_envs", index), "UNKNOWN_ENV", f"the scene has no env {env}")
+
+
+def _edge_rules(graph: Graph, contract: Contract) -> Iterator[Breach]:
+    outputs = {name: node.outputs for name, node in graph.nodes.items()} | {BRIDGE: [*contract.ports, RESET_DONE]}
+    edges: list[tuple[tuple[str, ...], Edge, bool]] = [
+        (("nodes", consumer, "inputs", name), edge, node.verifier)
+        for consumer, node in graph.nodes.items()
+        for name, edge in node.inputs.items()
+    ]
+    edges += [((BRIDGE, "inputs", name), edge, False) for name, edge in graph.bridge.inputs.items()]
+    for at, edge, verifier in edges:
+        if edge.node not in outputs:
+            yield Breach(at, "UNKNOWN_NODE", f"there is no node '{edge.node}'; {suggest(edge.node, outputs)}")
+        elif edge.port not in outputs[edge.node]:
+            hint = suggest(edge.port, outputs[edge.node])
+            yield Breach(at, "UNKNOWN_PORT", f"{edge.node} has no output '{edge.port}'; {hint}")
+        elif edge.node == BRIDGE and (port := contract.ports.get(edge.port)):
+            if port.oracle and not verifier:
+                yield Breach(at, "ORACLE_LEAK", f"only a node with `verifier: true` may consume {edge.port}")
+            if port.rung not in (None, graph.perception):
+                needs = f"{edge.port} needs `perception: {port.rung}`, and this graph is at {graph.perception}"
+                yield Breach(at, "PERCEPTION_RUNG", needs)
+
+
+def _flow_rules(plan: Plan) -> Iterator[Breach]:
+    try:
+        depths = plan.depths
+    except CycleError as error:
+        cycle = error.args[1]
+        closing = next(wire for wire in plan.wires[cycle[1]] if wire.node == cycle[0] and not wire.episodic)
+        cause = f"{' -> '.join(cycle)} wait for each other; mark the input that closes the loop `episodic: true`"
+        yield Breach(("nodes", cycle[1], "inputs", closing.name), "CLOCK_CYCLE", cause)
+        return
+    consumers: dict[tuple[str, str], set[str]] = {}
+    for name, wires in plan.wires.items():
+        for wire in wires:
+            consumers.setdefault((wire.node, wire.port), set()).add(name)
+            if wire.episodic and depths[wire.node] < depths[name]:
+                cause = f"{wire.node} runs before {name}, so {wire.name} would only be delayed; drop `episodic`"
+                yield Breach(("nodes", name, "inputs", wire.name), "EPISODIC_NOT_A_BACK_EDGE", cause)
+    for name, node in plan.graph.nodes.items():
+        for index, port in enumerate(node.outputs):
+            at = ("nodes", name, "outputs", index)
+            heard = consumers.get((name, port), set())
+            request = node.inputs.get(RESET)
+            if port == RESET_REFUSED and request and request.node not in heard:
+                yield Breach(at, "REFUSAL_UNROUTED", f"{request.node} asks for resets, so wire {port} back to it")
+            elif not heard:
+                yield Breach(at, "CLOCK_PATH_INCOMPLETE", f"nothing consumes {name}/{port}")
+            elif name in plan.taps:
+                cause = f"{name}/{port} never reaches the bridge, which makes {name} a tap, and taps cannot send"
+                yield Breach(at, "CLOCK_PATH_INCOMPLETE", cause)
