@@ -1,0 +1,112 @@
+"""A built scene, as the bridge drives it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aisle_bridge.camera.model import Renderer
+from aisle_bridge.errors import AisleError
+from aisle_bridge.sim.calibration import rigs_of
+from aisle_bridge.sim.config import SceneFile
+from aisle_bridge.sim.physics import Floats, Physics
+from aisle_bridge.sim.placement import place
+from aisle_bridge.sim.ports import contract_of
+
+type Engine = Callable[[SceneFile], Physics]
+
+
+def genesis_engine(file: SceneFile) -> Physics:
+    try:
+        from aisle_bridge.sim.genesis_physics import GenesisPhysics
+    except ModuleNotFoundError as error:
+        raise AisleError(f"{error}; a scene needs aisle_bridge installed with its `sim` extra") from error
+    return GenesisPhysics(file)
+
+
+class Scene:
+    """Call it from one thread. It lets the engine's exceptions through: a scene that raised one is beyond use."""
+
+    def __init__(self, file: SceneFile, engine: Engine = genesis_engine) -> None:
+        config = self.config = file.config
+        self.contract = contract_of(config)
+        self.physics = engine(file)
+        self.link_names = [link.name for link in self.physics.links]
+        self.rigs = rigs_of(file, self.link_names)
+        self._objects = [self.link_names.index(name) for name in config.movable]
+        self._home = np.array([joint.home for joint in config.robot.joints.values()], np.float32)
+        self._targets = np.tile(self._home, (config.n_envs, 1))
+        gripper = config.robot.gripper
+        self._fingers = [list(config.robot.joints).index(name) for name in gripper.joints] if gripper else []
+        self._open, self._stroke = (gripper.open, gripper.open - gripper.closed) if gripper else (0.0, 1.0)
+        self.reset(dict.fromkeys(range(config.n_envs), 0))
+
+    def reset(self, seeds: Mapping[int, int]) -> None:
+        layouts = {seed: list(place(self.config, seed).values()) for seed in set(seeds.values())}
+        self.physics.reset(list(seeds), self._home, np.array([layouts[seed] for seed in seeds.values()], np.float32))
+        self._targets[list(seeds)] = self._home
+        self._retarget = True
+        self._refresh()
+
+    def apply(self, port: str, envs: int | slice, values: NDArray[Any]) -> None:
+        if port == "joint_cmd":
+            self._targets[envs] = values
+        else:
+            self._targets[envs, self._fingers] = self._open - values * self._stroke
+        self._retarget = True
+
+    def step(self) -> None:
+        self.physics.step(self._targets if self._retarget else None)
+        self._retarget = False
+        self._refresh()
+
+    def state(self) -> Floats:
+        return self._coordinates
+
+    def read(self, port: str) -> Floats:
+        if port == "joint_state":
+            values = self.physics.joints(self._coordinates)
+        elif port == "gripper_state":
+            finger = self.physics.joints(self._coordinates)[:, self._fingers[0], None]
+            values = np.minimum(np.maximum((self._open - finger) / self._stroke, 0), 1)
+        else:
+            values = self.link_poses_xyzw()[:, self._objects].reshape(self.config.n_envs, -1)
+        return _frozen(np.ascontiguousarray(values))
+
+    def render(self, ports: Sequence[str], env: int) -> dict[str, NDArray[Any]]:
+        pos, quat = (poses[env] for poses in self.link_poses())
+        images = {}
+        for camera, rig in self.rigs.items():
+            wanted = {kind: f"{kind}_{camera}" in ports for kind in ("rgb", "depth", "seg")}
+            if any(wanted.values()):
+                frame = self.renderer.render(camera, rig.opengl_pose(pos, quat), pos, quat, **wanted)
+                images |= {f"{kind}_{camera}": _frozen(getattr(frame, kind)) for kind in wanted if wanted[kind]}
+        return images
+
+    def link_poses(self) -> tuple[Floats, Floats]:
+        if self._link_poses is None:
+            self._link_poses = self.physics.link_poses()
+        return self._link_poses
+
+    def link_poses_xyzw(self) -> Floats:
+        """[n_envs, n_links, 7]: a position, then a quaternion."""
+        pos, quat = self.link_poses()
+        return np.concatenate((pos, quat[..., 1:], quat[..., :1]), axis=-1)
+
+    @cached_property
+    def renderer(self) -> Renderer:
+        return self.physics.renderer()
+
+    def close(self) -> None:
+        self.physics.close()
+
+    def _refresh(self) -> None:
+        self._coordinates = _frozen(self.physics.coordinates())
+        self._link_poses: tuple[Floats, Floats] | None = None
+
+
+def _frozen[A: NDArray[Any]](array: A) -> A:
+    array.setflags(write=False)
+    return array
