@@ -1,0 +1,60 @@
+"""Runs a whole graph in this process."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from aisle_bridge.files import FileError
+from aisle_bridge.lockstep.faults import Fault
+from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.announcement import announce
+from aisle_bridge.runs.project import Project
+from aisle_bridge.runs.session import Session, Stage
+from aisle_bridge.sim.scene import Scene
+
+PROGRESS_S = 0.2
+
+
+def load(path: Path) -> Project:
+    """A graph whose every node is a class, with those classes checked. Raises FileError."""
+    project = Project(path)
+    cause = "has no `class`, so this graph needs ROS: ros2 launch aisle_bridge sim.launch.py graph:=FILE"
+    if names := [name for name, node in project.graph.nodes.items() if not node.participant]:
+        raise FileError(project.source.problem(("nodes", name), "NEEDS_ROS", f"{name} {cause}") for name in names)
+    project.check_classes(project.graph.nodes)
+    return project
+
+
+def run_on(
+    scene: Scene,
+    project: Project,
+    settings: RunSettings,
+    jitter: int | None = None,
+    progress: Callable[[dict[str, Any]], None] | None = None,
+) -> dict[str, Any]:
+    """Runs a graph on its scene, which may have served earlier runs, and returns the summary. A fault is in it."""
+    stage = Stage(project, scene, announce(project, scene))
+    stage.warm_up()
+    session = Session(stage, settings, jitter)
+    try:
+        with session:
+            session.host(project.graph.nodes)
+            session.start()
+            shown = 0.0
+            while not session.finished:
+                session.commit()
+                if progress and (now := time.monotonic()) > shown + PROGRESS_S:
+                    progress(session.summary())
+                    shown = now
+    except Fault as fault:
+        return session.summary(fault)
+    return session.summary()
+
+
+def run_graph(path: Path | str, *, seed: int = 0, episodes: int = 1, out: Path | None = None) -> dict[str, Any]:
+    """What `aisle run --json` prints, for Python programs."""
+    project = load(Path(path))
+    with closing(Scene(project.scene)) as scene:
+        return run_on(scene, project, RunSettings(seed=seed, episodes=episodes, out=out))

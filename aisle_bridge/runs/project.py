@@ -1,0 +1,142 @@
+"""A graph file with its scene and its classes, checked before anything is built."""
+
+import importlib
+import importlib.util
+import inspect
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError, create_model
+
+from aisle_bridge.errors import AisleError, suggest
+from aisle_bridge.files import CONFIG_DIR, Config, FileError, Problem, YamlFile
+from aisle_bridge.lockstep.episodes import with_episodes
+from aisle_bridge.lockstep.graph import Graph
+from aisle_bridge.lockstep.participant import Participant
+from aisle_bridge.lockstep.plan import Plan
+from aisle_bridge.lockstep.rules import breaches
+from aisle_bridge.sim.config import SceneFile, builtin_scenes
+from aisle_bridge.sim.ports import contract_of
+
+DEMO_GRAPH = CONFIG_DIR / "graphs" / "demo.yaml"
+SERVICE_GRAPH = CONFIG_DIR / "graphs" / "turn_service.yaml"
+_HOOKS = frozenset({"start", "message", "turn", "stop"})
+
+
+class Project:
+    """Making one reads files only. A node's code is imported by `check_classes` and `create`."""
+
+    def __init__(self, path: Path) -> None:
+        self.source = YamlFile(path)
+        graph = self.source.parse(Graph)
+        self.scene = self._load_scene(graph.scene)
+        self._refuse(self.source.problem(*breach) for breach in breaches(graph, contract_of(self.scene.config)))
+        self.plan = Plan(with_episodes(graph))
+        self.graph = self.plan.graph
+
+    def check_classes(self, names: Iterable[str]) -> None:
+        """Imports these nodes' classes, and raises FileError for all that do not fit the graph."""
+        self._refuse(problem for name in names for problem in self._class_problems(name))
+
+    def create(self, name: str) -> Participant:
+        cls = self._import(name)
+        return cls(**self._arguments(name, cls))
+
+    def class_file(self, name: str) -> Path | None:
+        """Where a node's class is written, if it has one that can be found."""
+        where = (self.graph.nodes[name].participant or "").rpartition(":")[0]
+        if where.endswith(".py"):
+            file = self.source.path.parent / where
+            return file.resolve() if file.is_file() else None
+        spec = importlib.util.find_spec(where) if where else None
+        return Path(spec.origin) if spec and spec.origin else None
+
+    def _load_scene(self, name: str) -> SceneFile:
+        builtin = builtin_scenes()
+        path = builtin.get(name) or self.source.path.parent / name
+        if not path.is_file():
+            cause = f"there is no scene file {path}; the built-in scenes are: {', '.join(sorted(builtin))}"
+            raise FileError([self.source.problem(("scene",), "UNKNOWN_SCENE", cause)])
+        return SceneFile(path)
+
+    def _class_problems(self, name: str) -> Iterator[Problem]:
+        at = ("nodes", name)
+        try:
+            cls = self._import(name)
+            self._arguments(name, cls)
+        except Exception as error:
+            if isinstance(error, ValidationError):
+                yield from self.source.problems(error, (*at, "params"))
+            else:
+                cause = str(error) if isinstance(error, AisleError) else f"{type(error).__name__}: {error}"
+                yield self.source.problem((*at, "class"), "BAD_CLASS", cause)
+            return
+        if cls.on_message is Participant.on_message:
+            for wire in self.plan.wires[name]:
+                if wire.name in _HOOKS:
+                    cause = f"on_{wire.name} is not an input handler, so give this input another name"
+                    yield self.source.problem((*at, "inputs", wire.name), "RESERVED_NAME", cause)
+                elif not callable(getattr(cls, f"on_{wire.name}", None)):
+                    cause = f"{cls.__name__} needs a method on_{wire.name}(self, message)"
+                    yield self.source.problem((*at, "inputs", wire.name), "NO_HANDLER", cause)
+
+    def _import(self, name: str) -> type[Participant]:
+        where, _, attribute = (self.graph.nodes[name].participant or "").rpartition(":")
+        if not where:
+            raise AisleError("write a class as file.py:Class or module:Class")
+        if not where.endswith(".py"):
+            module = importlib.import_module(where)
+        elif file := self.class_file(name):
+            module = _import_file(file)
+        else:
+            raise AisleError(f"there is no file {self.source.path.parent / where}")
+        classes = {
+            key: value
+            for key, value in vars(module).items()
+            if isinstance(value, type) and issubclass(value, Participant) and value is not Participant
+        }
+        if attribute not in classes:
+            raise AisleError(f"{where} has no subclass of Participant named '{attribute}'; {suggest(attribute, classes)}")
+        return classes[attribute]
+
+    def _arguments(self, name: str, cls: type[Participant]) -> dict[str, Any]:
+        """The node's params, converted to the types of its constructor. Raises ValidationError."""
+        given = self.graph.nodes[name].params
+        parameters = inspect.signature(cls, eval_str=True).parameters.values()
+        types: dict[str, Any] = {}
+        for parameter in parameters:
+            if parameter.kind is parameter.VAR_KEYWORD:
+                types = dict.fromkeys(given, (Any, ...)) | types
+            elif parameter.kind is not parameter.VAR_POSITIONAL:
+                kind = Any if parameter.annotation is parameter.empty else parameter.annotation
+                types[parameter.name] = (kind, ... if parameter.default is parameter.empty else None)
+        checked = create_model(cls.__name__, __base__=_Params, **types).model_validate(given)
+        return {key: getattr(checked, key) for key in given}
+
+    @staticmethod
+    def _refuse(problems: Iterable[Problem]) -> None:
+        if found := list(problems):
+            raise FileError(found)
+
+
+class _Params(Config, arbitrary_types_allowed=True, protected_namespaces=(), use_attribute_docstrings=False):
+    pass
+
+
+def _import_file(file: Path) -> Any:
+    """Imports a file once, under a name of its own, and lets it import its neighbours as a script could."""
+    name = f"aisle_user_{file.stem}_{abs(hash(file)):x}"
+    if name not in sys.modules:
+        if str(file.parent) not in sys.path:
+            sys.path.append(str(file.parent))
+        spec = importlib.util.spec_from_file_location(name, file)
+        assert spec and spec.loader
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
