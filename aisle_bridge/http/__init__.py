@@ -1,0 +1,1 @@
+"""The Bridge Protocol over HTTP."""

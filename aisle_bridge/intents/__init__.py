@@ -1,0 +1,1 @@
+"""The safety gate, its evidence and the bridge service. Nothing here knows a transport."""

@@ -1,0 +1,124 @@
+"""Observation sessions: telemetry frames stored under a name."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from aisle_bridge.intents.clock import Clock
+from aisle_bridge.intents.gate import Gate
+from aisle_bridge.intents.ledger import FRAME, OBSERVATION, RECEIPT, Entry, Ledger
+from aisle_bridge.intents.records import Frame, Intent, Observation, Receipt, Requester
+from aisle_bridge.intents.refusals import BridgeError, Refusal
+
+RECORD_PERIOD_S = 0.1
+MAX_RECORDED_FRAMES = 6000
+MAX_RECORDINGS = 4
+log = logging.getLogger(__name__)
+
+
+class Sessions:
+    """A session stores the frame at its start. After that the caller adds frames, or the bridge records them."""
+
+    def __init__(self, gate: Gate, ledger: Ledger, clock: Clock, frame: Callable[[], Frame | None]) -> None:
+        self._gate, self._ledger, self._clock, self._frame = gate, ledger, clock, frame
+        self._lock = threading.RLock()
+        self._recordings: dict[str, threading.Event] = {}
+        for session in ledger.unfinished(OBSERVATION):
+            ledger.put_later(OBSERVATION.entry(session.session_id, session.model_copy(update={"status": "Stopped"})))
+
+    def start(
+        self, session_id: str, by: Requester, receipt_id: str = "", *, record: bool
+    ) -> tuple[Observation, Receipt]:
+        receipt = self._receipt(session_id, "start", by, receipt_id)
+        with self._lock:
+            try:
+                self._gate.check(receipt.intent)
+            except Refusal as refusal:
+                raise Refusal("observation-not-allowed", str(refusal)) from refusal
+            if self._ledger.latest(OBSERVATION, session_id):
+                raise Refusal("observation-not-allowed", f"Session '{session_id}' already exists.")
+            if record and len(self._recordings) >= MAX_RECORDINGS:
+                raise Refusal("observation-not-allowed", f"{MAX_RECORDINGS} sessions are recording. Stop one first.")
+            session = Observation(
+                session_id=session_id,
+                robot_id=receipt.robot_id,
+                bridge_id=receipt.bridge_id,
+                requested_by=by,
+                status="Active",
+                started_at_ms=receipt.started_at_ms,
+                receipt_id=receipt.receipt_id,
+            )
+            session = self._store(session, self._frame(), record, RECEIPT.entry(receipt.intent.intent_id, receipt))
+            if record:
+                self._recordings[session_id] = over = threading.Event()
+                threading.Thread(target=self._record, args=(session_id, over), name="observe", daemon=True).start()
+        return session, receipt
+
+    def add(self, session_id: str, frame: Frame) -> Observation:
+        with self._lock:
+            session = self._active(session_id)
+            if frame.robot_id != session.robot_id:
+                raise Refusal("frame-robot-mismatch", f"The frame is not from robot '{session.robot_id}'.")
+            if frame.bridge_id != session.bridge_id:
+                raise Refusal("frame-bridge-mismatch", f"The frame is not from bridge '{session.bridge_id}'.")
+            if self._ledger.find(FRAME, session_id, frame.frame_id, limit=1):
+                raise Refusal("duplicate-telemetry-frame", f"The session already holds frame '{frame.frame_id}'.")
+            return self._store(session, frame, session_id in self._recordings)
+
+    def stop(self, session_id: str, by: Requester, receipt_id: str = "") -> tuple[Observation, Receipt]:
+        with self._lock:
+            session = self._active(session_id)
+            receipt = self._receipt(session_id, "stop", by, receipt_id)
+            receipt = receipt.model_copy(update={"telemetry_frame_count": session.telemetry_frame_count})
+            session = session.model_copy(update={"status": "Stopped", "stopped_at_ms": receipt.started_at_ms})
+            self._store(session, None, False, RECEIPT.entry(receipt.intent.intent_id, receipt))
+            if over := self._recordings.pop(session_id, None):
+                over.set()
+        return session, receipt
+
+    def close(self) -> None:
+        with self._lock:
+            for session_id, over in list(self._recordings.items()):
+                over.set()
+                try:
+                    self.stop(session_id, Requester(kind="bridge", id="shutdown"))
+                except BridgeError as error:
+                    log.error("Session %s was left open: %s", session_id, error)
+
+    def _record(self, session_id: str, over: threading.Event) -> None:
+        while not over.wait(RECORD_PERIOD_S):
+            try:
+                with self._lock:
+                    frame = None if over.is_set() else self._frame()
+                    if frame and self.add(session_id, frame).telemetry_frame_count >= MAX_RECORDED_FRAMES:
+                        self.stop(session_id, Requester(kind="bridge", id="frame-limit"))
+            except Refusal:
+                continue  # the robot has sent nothing new
+            except BridgeError as error:
+                log.error("Session %s lost a frame: %s", session_id, error)
+                over.wait(5)
+
+    def _active(self, session_id: str) -> Observation:
+        session = self._ledger.latest(OBSERVATION, session_id)
+        if session is None or session.status != "Active":
+            raise Refusal("observation-not-active", f"No session '{session_id}' is active.")
+        return session
+
+    def _store(self, session: Observation, frame: Frame | None, recording: bool, *entries: Entry) -> Observation:
+        if frame:
+            count = session.telemetry_frame_count + 1
+            session = session.model_copy(update={"telemetry_frame_count": count, "latest_frame_id": frame.frame_id})
+            entries += (FRAME.entry(session.session_id, frame),)
+        self._ledger.put(OBSERVATION.entry(session.session_id, session, is_open=recording), *entries)
+        return session
+
+    def _receipt(self, session_id: str, step: str, by: Requester, receipt_id: str) -> Receipt:
+        intent = Intent(
+            intent_id=f"intent-{session_id[:150]}-observe",
+            robot_id=self._gate.profile.id,
+            capability="observe.telemetry",
+            parameters={"session_id": session_id},
+            requested_by=by,
+        )
+        receipt = self._gate.receipt(intent, receipt_id or f"receipt-{session_id}-{step}", self._clock.wall_ms())
+        return receipt.model_copy(update={"status": "Executed"})
