@@ -49,7 +49,12 @@ def with_episodes(graph: Graph) -> Graph:
         return graph
     results = {name: {"from": edge.source, "episodic": True} for name, edge in wired.items() if name == EPISODE_RESULT}
     node = Node.model_validate(
-        {"class": f"{__name__}:Episodes", "params": {"episode_s": graph.episode_s}, "inputs": results, "outputs": [RESET]}
+        {
+            "class": f"{__name__}:Episodes",
+            "params": {"episode_s": graph.episode_s},
+            "inputs": results,
+            "outputs": [RESET],
+        }
     )
     bridge = graph.bridge.model_copy(update={"inputs": wired | {RESET: Edge.model_validate(f"{EPISODES}/{RESET}")}})
     return graph.model_copy(update={"nodes": graph.nodes | {EPISODES: node}, "bridge": bridge})

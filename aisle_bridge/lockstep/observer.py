@@ -86,7 +86,9 @@ class Observer:
             return self._meta[name]
         if (name, env) not in self._dropped_meta:
             dropped = self._dropped[port.drops_of]
-            self._dropped_meta[name, env] = encode_meta({**port.meta, "dropped": dropped if self._batched else dropped[env]})
+            self._dropped_meta[name, env] = encode_meta(
+                {**port.meta, "dropped": dropped if self._batched else dropped[env]}
+            )
         return self._dropped_meta[name, env]
 
     def _emit(self, stamp: Stamp, port: str, env: int, data: NDArray[Any], meta_json: str) -> None:

@@ -41,7 +41,9 @@ class Station:
         if not self.stamp:
             raise self.fault(Code.OUTSIDE_TURN, port, "only an input handler or on_turn can send")
         if port not in self._index:
-            raise self.fault(Code.UNKNOWN_PORT, port, f"it is not among the node's outputs; {suggest(port, self.outputs)}")
+            raise self.fault(
+                Code.UNKNOWN_PORT, port, f"it is not among the node's outputs; {suggest(port, self.outputs)}"
+            )
         if len(self._sent) >= MAX_MESSAGES:
             raise self.fault(Code.EXCESS_DATA, port, f"a node can send {MAX_MESSAGES} messages in a turn")
         if env_id is not None:

@@ -68,7 +68,9 @@ def announce(project: Project, scene: Scene, *, free_run: bool = False) -> str:
         "dt": config.dt,
         "joints": [
             {"name": name, "home": joint.home, "limits": [end if abs(end) < 1e30 else None for end in limits]}
-            for (name, joint), limits in zip(config.robot.joints.items(), scene.physics.joint_limits.tolist(), strict=True)
+            for (name, joint), limits in zip(
+                config.robot.joints.items(), scene.physics.joint_limits.tolist(), strict=True
+            )
         ],
         "objects": [{"name": name, "size": body.box} for name, body in config.movable.items()],
         "fixtures": {name: {"pos": body.pos, "size": body.box} for name, body in config.objects.items() if body.fixed},

@@ -9,10 +9,10 @@ from typing import Any
 from aisle_bridge.files import FileError
 from aisle_bridge.lockstep.faults import Fault
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.runs.announcement import announce
+from aisle_bridge.runs.folders import run_folder
 from aisle_bridge.runs.project import Project
-from aisle_bridge.runs.session import Session, Stage
-from aisle_bridge.sim.scene import Scene
+from aisle_bridge.runs.session import Session
+from aisle_bridge.runs.stage import Stage
 
 PROGRESS_S = 0.2
 
@@ -28,19 +28,16 @@ def load(path: Path) -> Project:
 
 
 def run_on(
-    scene: Scene,
-    project: Project,
+    stage: Stage,
     settings: RunSettings,
     jitter: int | None = None,
     progress: Callable[[dict[str, Any]], None] | None = None,
 ) -> dict[str, Any]:
-    """Runs a graph on its scene, which may have served earlier runs, and returns the summary. A fault is in it."""
-    stage = Stage(project, scene, announce(project, scene))
-    stage.warm_up()
+    """Runs a graph on its stage, which may have served earlier runs, and returns the summary. A fault is in it."""
     session = Session(stage, settings, jitter)
     try:
         with session:
-            session.host(project.graph.nodes)
+            session.host(stage.project.graph.nodes)
             session.start()
             shown = 0.0
             while not session.finished:
@@ -56,5 +53,6 @@ def run_on(
 def run_graph(path: Path | str, *, seed: int = 0, episodes: int = 1, out: Path | None = None) -> dict[str, Any]:
     """What `aisle run --json` prints, for Python programs."""
     project = load(Path(path))
-    with closing(Scene(project.scene)) as scene:
-        return run_on(scene, project, RunSettings(seed=seed, episodes=episodes, out=out))
+    settings = RunSettings(seed=seed, episodes=episodes, out=out and run_folder(out, Path(path).stem))
+    with closing(Stage(project)) as stage:
+        return run_on(stage, settings)

@@ -98,7 +98,9 @@ class Project:
             if isinstance(value, type) and issubclass(value, Participant) and value is not Participant
         }
         if attribute not in classes:
-            raise AisleError(f"{where} has no subclass of Participant named '{attribute}'; {suggest(attribute, classes)}")
+            raise AisleError(
+                f"{where} has no subclass of Participant named '{attribute}'; {suggest(attribute, classes)}"
+            )
         return classes[attribute]
 
     def _arguments(self, name: str, cls: type[Participant]) -> dict[str, Any]:

@@ -5,7 +5,6 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any, Self
 
 from aisle_bridge.lockstep.bridge import Bridge
@@ -15,10 +14,9 @@ from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.lockstep.station import Station
 from aisle_bridge.runs.hosting import Host, Worker
 from aisle_bridge.runs.jitter import Jitter
-from aisle_bridge.runs.project import Project
+from aisle_bridge.runs.stage import Stage
 from aisle_bridge.runs.taps import Tap
 from aisle_bridge.runs.watchdog import Interrupted, interrupting
-from aisle_bridge.sim.scene import Scene
 
 _last_epoch = 0
 
@@ -28,20 +26,6 @@ def new_epoch() -> int:
     global _last_epoch
     _last_epoch = max(_last_epoch + 1, time.time_ns() // 10**6)
     return _last_epoch
-
-
-@dataclass(frozen=True)
-class Stage:
-    """What outlives an epoch: a graph, its built scene and their announcement."""
-
-    project: Project
-    scene: Scene
-    info: str
-
-    def warm_up(self) -> None:
-        """Draws each camera that the graph consumes once, so that no turn pays for loading kernels."""
-        ports = self.scene.contract.ports
-        self.scene.render([name for name in self.project.plan.outputs[BRIDGE] if name in ports and ports[name].camera], 0)
 
 
 class Session:
@@ -139,6 +123,7 @@ class Session:
             "episodes": max(bridge.resets, len(results)),
             "successes": sum(result.status == "success" for result in results),
             "results": [result.model_dump() for result in results],
+            "out": self.settings.out and str(self.settings.out),
         }
         if fault:
             summary["error"] = fault.describe()

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from aisle_bridge.camera.model import Lens
 from aisle_bridge.errors import suggest
+from aisle_bridge.optics import look_at
 from aisle_bridge.sim.config import TOOL, Camera, SceneConfig, SceneFile
 from aisle_bridge.sim.physics import Floats
 
@@ -72,13 +73,6 @@ def rigs_of(file: SceneFile, links: list[str]) -> dict[str, Rig]:
 
 def _optical_frame(camera: Camera) -> Transform:
     frame = transform(camera.pos, Rotation.identity())
-    if camera.look_at is None:
-        return frame
-    back = np.subtract(camera.pos, camera.look_at)
-    back /= np.linalg.norm(back)
-    right = np.cross((0, 0, 1), back)
-    # Straight up or down, no direction is level in particular, so the image's right is +X.
-    length = np.linalg.norm(right)
-    right, back = (right / length, back) if length > np.finfo(np.float32).eps else (np.eye(3)[0], back.round())
-    frame[:3, :3] = np.column_stack((right, np.cross(back, right), back))
-    return frame @ _CV_TO_GL
+    if camera.look_at is not None:
+        frame[:3, :3] = look_at(camera.pos, camera.look_at)
+    return frame

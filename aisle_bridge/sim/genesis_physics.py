@@ -51,7 +51,9 @@ class GenesisPhysics:
         self._set_gains(joints)
         self.joint_limits = np.column_stack([end.numpy(force=True) for end in self._solver.get_dofs_limit(self._dofs)])
         names = {body.base_link_idx: name for name, body in ({GROUND: ground} | bodies).items()}
-        self.links = [Link(names.get(link.idx, link.name), link.parent_idx, link.is_fixed) for link in self._solver.links]
+        self.links = [
+            Link(names.get(link.idx, link.name), link.parent_idx, link.is_fixed) for link in self._solver.links
+        ]
         self._rest = self.coordinates()[0]
 
     def reset(self, envs: Sequence[int], joints: Floats, objects: Floats) -> None:

@@ -58,7 +58,9 @@ def _layout(rules: Placement, bands: list[_Band], bodies: dict[str, Object], see
     raise PlacementError(f"seed {seed} finds no room within reach for '{name}' on the placement's levels")
 
 
-def _find_spot(rules: Placement, bands: list[_Band], size: Vector, taken: list[_Spot], rng: random.Random) -> _Spot | None:
+def _find_spot(
+    rules: Placement, bands: list[_Band], size: Vector, taken: list[_Spot], rng: random.Random
+) -> _Spot | None:
     for _ in range(TRIES_PER_OBJECT):
         level = rng.randrange(len(bands))
         band = bands[level]
@@ -78,4 +80,6 @@ def _find_spot(rules: Placement, bands: list[_Band], size: Vector, taken: list[_
 
 
 def _crowds(a: _Spot, b: _Spot, gap: float) -> bool:
-    return a.level == b.level and all(abs(a.centre[i] - b.centre[i]) < (a.size[i] + b.size[i]) / 2 + gap for i in (0, 1))
+    return a.level == b.level and all(
+        abs(a.centre[i] - b.centre[i]) < (a.size[i] + b.size[i]) / 2 + gap for i in (0, 1)
+    )

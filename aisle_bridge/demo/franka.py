@@ -1,0 +1,39 @@
+"""The Franka's kinematics with the hand pointing down, which keeps the arm in one plane and has a closed form."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+ARM_JOINTS = 7
+STROKE = 0.08
+"""Between the open fingers."""
+FINGERTIPS, PALM = 0.112, 0.066
+"""Below the hand's origin."""
+HALF_HAND = np.array([0.035, 0.105])
+"""Along x and y, with the fingers closing along y."""
+
+_SHOULDER_Z, _WRIST_OUT, _WRIST_DOWN, _ELBOW_OFFSET = 0.333, 0.088, 0.107, 0.0825
+_UPPER, _UPPER_BEND = math.hypot(0.316, _ELBOW_OFFSET), math.atan2(_ELBOW_OFFSET, 0.316)
+_FORE, _FORE_BEND = math.hypot(0.384, _ELBOW_OFFSET), math.atan2(_ELBOW_OFFSET, 0.384)
+
+
+def joints_for(tips: NDArray[np.float64]) -> NDArray[np.float64]:
+    """[n, 7] joint angles for [n, 3] fingertip positions, closing along y. Raises ValueError if one is out of reach."""
+    x, y, z = tips.T
+    out, up = np.hypot(x, y) - _WRIST_OUT, z + FINGERTIPS + _WRIST_DOWN - _SHOULDER_Z
+    cosine = (out**2 + up**2 - _UPPER**2 - _FORE**2) / (2 * _UPPER * _FORE)
+    if (cosine > 1).any():
+        raise ValueError(f"{tips[cosine.argmax()].round(3)} is out of the arm's reach")
+    fold = np.arccos(cosine)
+    shoulder = np.arctan2(out, up) - np.arctan2(_FORE * np.sin(fold), _UPPER + _FORE * cosine) - _UPPER_BEND
+    base, elbow, still = np.arctan2(y, x), -fold - _UPPER_BEND - _FORE_BEND, np.zeros_like(x)
+    return np.column_stack((base, shoulder, still, elbow, still, shoulder - elbow, base + math.pi / 4))
+
+
+def tips_at(joints: NDArray[np.floating]) -> NDArray[np.float64]:
+    """The inverse of `joints_for`, for one pose."""
+    base, upper, fore = joints[0], joints[1] + _UPPER_BEND, joints[1] - joints[3] - _FORE_BEND
+    out = _UPPER * math.sin(upper) + _FORE * math.sin(fore) + _WRIST_OUT
+    up = _UPPER * math.cos(upper) + _FORE * math.cos(fore) + _SHOULDER_Z
+    return np.array([out * math.cos(base), out * math.sin(base), up - _WRIST_DOWN - FINGERTIPS])
