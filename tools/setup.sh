@@ -13,3 +13,4 @@ if [[ ! -x .venv/bin/python ]]; then
     uv venv --clear --python "$(<.python-version)" .venv || uv venv --clear --python '>=3.12,<3.15' .venv
 fi
 when_changed .venv/installed install_packages pyproject.toml tools/pins.txt
+tools/e1_link.sh || echo "The E1's dds link, emulator and check were not set up, for the reason above. All else works without them." >&2

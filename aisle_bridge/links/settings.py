@@ -12,6 +12,7 @@ from aisle_bridge.intents.records import Mode
 from aisle_bridge.intents.refusals import BridgeError
 from aisle_bridge.intents.service import Bridge
 from aisle_bridge.intents.state import default_state
+from aisle_bridge.links.e1 import BACKENDS, E1Link
 from aisle_bridge.links.mock import MockLink, load_script
 from aisle_bridge.links.snapshot import SnapshotLink
 
@@ -28,6 +29,12 @@ class Settings:
     mock_script: Path | None = None
     snapshot: Path | None = None
     outbox: Path | None = None
+    robot: str | None = None
+    domain: int | None = None
+    link_config: Path | None = None
+    link_python: Path | None = None
+    sdk_root: Path | None = None
+    policy: Path | None = None
 
     def arguments(self) -> list[str]:
         """The options that start this bridge again from any folder."""
@@ -53,7 +60,7 @@ def _snapshot(profile: Profile, settings: Settings) -> Link:
     return SnapshotLink(profile, settings.snapshot, settings.outbox)
 
 
-LINKS: dict[str, LinkFactory] = {"mock": _mock, "snapshot": _snapshot}
+LINKS: dict[str, LinkFactory] = {"mock": _mock, "snapshot": _snapshot} | dict.fromkeys(BACKENDS, E1Link)
 
 
 def open_bridge(settings: Settings, more_links: Mapping[str, LinkFactory] | None = None) -> Bridge:
@@ -62,5 +69,7 @@ def open_bridge(settings: Settings, more_links: Mapping[str, LinkFactory] | None
     for name, value, valid in (("link", settings.link, links), ("mode", settings.mode, get_args(Mode))):
         if value not in valid:
             raise BridgeError("bad-setting", f"Unknown {name} '{value}'; {suggest(value, valid)}")
+    if settings.link not in BACKENDS and (settings.robot or settings.policy):
+        raise BridgeError("bad-setting", f"The {settings.link} link takes no robot or policy; {suggest('', BACKENDS)}")
     link = links[settings.link](load_profile(settings.profile), settings)
     return Bridge(link, settings.state, settings.mode, evidence_folder=settings.evidence)

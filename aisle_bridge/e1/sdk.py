@@ -1,0 +1,48 @@
+"""The `sdk` back end, on the vendor's `highcontrol_py`."""
+
+import importlib
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from aisle_bridge.e1.network import cyclone_config
+from aisle_bridge.e1.status import Status
+from aisle_bridge.errors import AisleError
+
+
+class Backend:
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        root = Path(options["sdk_root"])
+        os.environ["CYCLONEDDS_URI"] = cyclone_config(options["robot"], options["config"]["domain"])
+        os.chdir(root)
+        sys.path[:0] = [str(root / "build"), str(root)]
+        try:
+            binding = importlib.import_module("highcontrol_py")
+        except ImportError as error:
+            raise AisleError(
+                f"{sys.executable} cannot import highcontrol_py from {root / 'build'} ({error}). "
+                "Build the SDK, and pass the Python that it was built for as --link-python."
+            ) from error
+        self._default = binding.ControlCmd.DEFAULT
+        self._robot = binding.HighController.instance()  # makes the writers, so zeros can go out before `init`
+
+    def connect(self) -> str | None:
+        return None
+
+    def listen(self) -> None:
+        self._robot.init()  # blocks until the robot is found, and takes control of it
+
+    def take_control(self) -> str | None:
+        return None
+
+    def read(self) -> Status:
+        robot = self._robot
+        return Status.of(robot.get_mode(), robot.get_imu_data(), robot.from_dds_get_joydata(), robot.get_joint_state())
+
+    def write(self, x: float, yaw: float) -> None:
+        self._robot.publish_cmd(x, yaw, self._default, 0)
+
+    def close(self) -> None:
+        pass

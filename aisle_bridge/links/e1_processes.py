@@ -1,0 +1,121 @@
+"""Keeps the E1's link processes running, and knows which of them owns the robot."""
+
+import logging
+import select
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from aisle_bridge.e1.child import Child
+from aisle_bridge.errors import AisleError
+
+POLL_S = 0.005
+IDLE_SILENCE_S = 2.0
+RESPAWN_S = 0.5
+"""The least time between two starts, should they keep failing."""
+EXIT_GRACE_S = 2.0
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Report:
+    """The owner's last word. `heard` is on the machine's monotonic clock."""
+
+    owner: Child
+    status: list[Any] | None
+    heard: float
+    defect: str | None
+    unreachable: str | None
+    unready: str
+    ended: tuple[int, str, str] | None
+
+
+class Processes:
+    """An owner that falls silent is killed, and a process that is gone is replaced."""
+
+    def __init__(self, start: Callable[[], Child], count: int, start_s: float, moving_silence_s: float) -> None:
+        self._start, self._count, self._moving_silence_s = start, count, moving_silence_s
+        self.report: Report | None = None
+        self.failure: str | None = None
+        """Why the last process ended by itself, until another one reports."""
+        self.moving: tuple[Child, int] | None = None
+        """The process that was given a motion, and its number, until that process has ended it or is gone."""
+        self._children: dict[Child, bool] = {}  # whether each is a connected standby
+        self._reported_at = self._respawn_at = 0.0
+        self._closing = threading.Event()
+        try:
+            for _ in range(count):
+                self._children[start()] = False
+            for child in self._children:
+                self._take(child, child.answer(start_s))
+        except BaseException:
+            self._close_children()
+            raise
+        self._thread = threading.Thread(target=self._supervise, name="e1-link", daemon=True)
+        self._thread.start()
+
+    @property
+    def covered(self) -> bool:
+        """Whether every process but the owner could take over now."""
+        return sum(list(self._children.values())) >= self._count - 1
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+        self._close_children()
+
+    def _close_children(self) -> None:
+        owner = self.report and self.report.owner
+        for child in sorted(self._children, key=lambda each: each is owner):
+            child.close(EXIT_GRACE_S if child is owner else 0)
+
+    def _supervise(self) -> None:
+        while not self._closing.is_set():
+            select.select([child.channel for child in self._children], [], [], POLL_S if self.moving else 10 * POLL_S)
+            now = time.monotonic()
+            for child in list(self._children):
+                for message in child.channel.receive():
+                    self._take(child, message)
+                if not child.channel.open:
+                    self._bury(child)
+            self._kill_if_silent(now)
+            if len(self._children) < self._count and now >= self._respawn_at and not self.moving:
+                self._respawn(now)
+
+    def _take(self, child: Child, message: Mapping[str, Any]) -> None:
+        if "error" in message:
+            if message["error"] != self.failure:
+                log.error("The link process failed: %s", message["error"])
+            self.failure = message["error"]
+        elif "standby" in message:
+            self._children[child] = message["standby"]
+        else:
+            report = Report(child, **message)
+            if self.report and not report.status:  # a new owner has yet to hear the robot
+                report = replace(report, status=self.report.status, heard=self.report.heard)
+            self.report, self._reported_at = report, time.monotonic()
+            self._children[child], self.failure = False, None
+            if report.ended and self.moving == (child, report.ended[0]):
+                self.moving = None
+
+    def _kill_if_silent(self, now: float) -> None:
+        report, limit = self.report, self._moving_silence_s if self.moving else IDLE_SILENCE_S
+        if report and report.owner in self._children and now - self._reported_at > limit:
+            log.error("The link process was silent for %d ms, so it is killed.", (now - self._reported_at) * 1000)
+            self._bury(report.owner)
+
+    def _bury(self, child: Child) -> None:
+        child.process.kill()
+        if (moving := self.moving) and moving[0] is child:
+            self.moving = None
+        del self._children[child]
+        child.close()
+
+    def _respawn(self, now: float) -> None:
+        self._respawn_at = now + RESPAWN_S
+        try:
+            self._children[self._start()] = False
+        except AisleError as error:
+            self.failure = str(error)
