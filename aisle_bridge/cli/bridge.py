@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from aisle_bridge.cli import e1
 from aisle_bridge.cli.output import JsonFlag, reporting
 from aisle_bridge.intents.refusals import BridgeError
 from aisle_bridge.intents.state import DEFAULT_PORT, default_state, ledger_path, token_path
@@ -36,17 +37,23 @@ State = Annotated[
 @app.command()
 def serve(
     state: State,
-    link: Annotated[str, typer.Option(help="What to drive: mock, snapshot or ros2.")] = "mock",
+    link: Annotated[str, typer.Option(help="What to drive: mock, sim, dds, sdk, snapshot or ros2.")] = "mock",
     mode: Annotated[
         Literal["read-only", "control-gated"], typer.Option(help="Only control-gated ever writes to the robot.")
     ] = "read-only",
     host: Annotated[str, typer.Option(help="Beyond loopback, all but the stop needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = DEFAULT_PORT,
-    profile: Annotated[Path | None, typer.Option(help="The robot's profile.", show_default="the E1's")] = None,
+    profile: Annotated[Path | None, typer.Option(help="The robot's profile.", show_default="the link's")] = None,
     evidence: Annotated[Path | None, typer.Option(help="Also accept MoonRobo's evidence files from here.")] = None,
     snapshot: Annotated[Path | None, typer.Option(help="snapshot link: the telemetry file.")] = None,
     outbox: Annotated[Path | None, typer.Option(help="snapshot link: the command file.")] = None,
     mock_script: Annotated[Path | None, typer.Option(help="mock link: frames and faults to play.")] = None,
+    robot: e1.Robot = None,
+    domain: e1.Domain = None,
+    link_config: e1.LinkConfig = None,
+    link_python: e1.LinkPython = None,
+    sdk_root: e1.SdkRoot = None,
+    policy: e1.Policy = None,
 ) -> None:
     """Serve the bridge over HTTP until interrupted."""
     # Signals only queue, so a second one cannot cut the stop short. Ctrl-Z would leave a motion unsupervised.
@@ -57,18 +64,24 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(message)s")
     with reporting(as_json=False) as report:
         from aisle_bridge.http.server import favour_stops, serving
-        from aisle_bridge.intents.profile import DEFAULT_PROFILE
+        from aisle_bridge.intents.profile import default_profile
         from aisle_bridge.links.settings import Settings, open_bridge
 
         settings = Settings(
             link=link,
             mode=mode,
             state=state,
-            profile=profile or DEFAULT_PROFILE,
+            profile=profile or default_profile(link),
             evidence=evidence,
             mock_script=mock_script,
             snapshot=snapshot,
             outbox=outbox,
+            robot=robot,
+            domain=domain,
+            link_config=link_config,
+            link_python=link_python,
+            sdk_root=sdk_root,
+            policy=policy,
         )
         with closing(open_bridge(settings, {"ros2": _ros2})) as bridge:
             bridge.activate()

@@ -3,6 +3,7 @@
 import getpass
 import os
 import secrets
+import shlex
 import sys
 import time
 from contextlib import suppress
@@ -43,15 +44,17 @@ def dry_run(
 ) -> None:
     """Try a motion without the robot, and store the result as evidence."""
     with reporting(as_json) as report:
+        from aisle_bridge.intents.profile import capability_id
+
         given = {"x": x, "yaw": yaw, "duration_ms": duration_ms}
         intent_id = intent_id or f"{capability}-{secrets.token_hex(3)}"
         submission = {
             "intent_id": intent_id,
-            "capability": capability if "." in capability else f"control.high.{capability}",
+            "capability": capability_id(capability),
             "parameters": {name: str(value) for name, value in given.items() if value is not None},
         }
         reply = _connect(url, port, state, "access").post("/api/intents/dry-run", submission | _signature())
-        text = f"{_describe(reply['dry_run'])}\nNext: aisle intent approve {intent_id}"
+        text = f"{_describe(reply['dry_run'])}\nNext: aisle intent approve {shlex.quote(intent_id)}"
         report.set({"ok": True, "intent_id": intent_id, "dry_run": reply["dry_run"]}, text)
 
 
@@ -75,7 +78,7 @@ def approve(
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise BridgeError("not-approved", "Not approved. Answer y, or pass --yes.")
         reply = client.post("/api/intents/approve", _submission(shown) | {"note": note})
-        text = f"{reply['message']}\nNext: aisle intent execute {intent_id}"
+        text = f"{reply['message']}\nNext: aisle intent execute {shlex.quote(intent_id)}"
         report.set({"ok": True, "intent_id": intent_id, "approval": reply["approval"]}, text)
 
 

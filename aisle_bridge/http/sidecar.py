@@ -46,7 +46,7 @@ Form = Annotated[Literal["wire", "document"], Query(description="`document` give
 
 
 def respond(bridge: Bridge, operation: Operation, message: str, **more: Any) -> BridgeResponse:
-    ours = {
+    ours: dict[str, Any] = {
         "request_id": f"request-{operation.lower()}-{bridge.clock.wall_ms()}",
         "bridge_id": bridge.profile.bridge.id,
         "robot_id": bridge.profile.id,
@@ -164,7 +164,7 @@ def sidecar_routes(bridge: Bridge) -> APIRouter:
             )
             for operation, path in PATHS.items()
         ]
-        names = {"bridge_id": profile.bridge.id, "robot_id": profile.id}
+        names: dict[str, Any] = {"bridge_id": profile.bridge.id, "robot_id": profile.id}
         return send(Contract(kind=bridge.link.kind, read_only=read_only, routes=routes, **names))
 
     @router.get(PATHS["Metadata"], response_model=BridgeResponse)
@@ -175,8 +175,7 @@ def sidecar_routes(bridge: Bridge) -> APIRouter:
 
     @router.get(PATHS["Capabilities"], response_model=BridgeResponse)
     async def capabilities() -> Response:
-        supported = tuple(each for each in profile.capabilities if bridge.link.supports(each.id))
-        return send(respond(bridge, "Capabilities", "The profile's capabilities.", capabilities=supported))
+        return send(respond(bridge, "Capabilities", "The profile's capabilities.", capabilities=bridge.capabilities()))
 
     @router.post(PATHS["StartObserve"], response_model=BridgeResponse)
     def start_recording(asked: BridgeRequest) -> Response:

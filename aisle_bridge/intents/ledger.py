@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -134,6 +134,8 @@ class Ledger(LedgerReader):
             self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
             if self.format == 0:
                 self._db.executescript(_SCHEMA)
+        self.on_receipt: Callable[[Receipt], None] = lambda receipt: None
+        """Told of each receipt once it is on disk, in order. It must not block."""
         self._backlog: list[Entry] = []
         self._writer = Chore("Writing the ledger", self.put)
 
@@ -145,6 +147,9 @@ class Ledger(LedgerReader):
                 rows = [(e.kind, e.id, e.subject, e.is_open, e.record.text()) for e in (*backlog, *entries)]
                 self._db.executemany(_PUT, rows)
             del self._backlog[: len(backlog)]
+            for entry in (*backlog, *entries):
+                if isinstance(entry.record, Receipt):
+                    self.on_receipt(entry.record)
 
     def put_later(self, *entries: Entry) -> Future[bool]:
         """For what has already happened. Never blocks or raises; the entries wait in memory until the disk works."""

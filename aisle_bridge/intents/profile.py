@@ -17,6 +17,15 @@ ALLOWLIST: dict[str, Gait] = {"control.high.walk": "walk", "control.high.run": "
 """The only capabilities that ever reach a robot, whatever a profile enables."""
 
 
+def capability_id(name: str) -> str:
+    """The full id of a capability that a person typed, who may leave out `control.high.`."""
+    return name if "." in name or not name else f"control.high.{name}"
+
+
+def default_profile(link: str) -> Path:
+    return CONFIG_DIR / "ros2_profile.yaml" if link == "ros2" else DEFAULT_PROFILE
+
+
 def _is_control(fields: dict[str, Any]) -> bool:
     return fields.get("command_class") in ("HighControl", "LowControl")
 

@@ -16,7 +16,7 @@ from aisle_bridge.intents.latch import Latch
 from aisle_bridge.intents.ledger import APPROVAL, DRY_RUN, EXECUTION, RECEIPT, Entry, Ledger
 from aisle_bridge.intents.link import Link, Motion
 from aisle_bridge.intents.moonrobo_files import EvidenceFolder
-from aisle_bridge.intents.profile import STOP
+from aisle_bridge.intents.profile import STOP, Capability
 from aisle_bridge.intents.records import Approval, Call, DryRun, Frame, Health, Intent, Mode, Receipt, Requester
 from aisle_bridge.intents.refusals import BridgeError, LinkError, Refusal, StorageError
 from aisle_bridge.intents.sessions import Sessions
@@ -57,14 +57,14 @@ class Bridge:
                 self._interlock.zero("intent-ledger-unreadable")  # it may hide a motion that a crash left running
                 raise
             undo.callback(self.deactivate)
-            self._dispatcher = Dispatcher(self._gate, self._interlock, self.latch, self.ledger, clock, self._frame)
+            self._dispatcher = Dispatcher(self._gate, self._interlock, self.latch, self.ledger, clock, self.frame)
             self._dispatcher.recover()
             self.operator_token, self.access_token = Token.load(state, "operator"), Token.load(state, "access")
             self._evidence = Evidence(
                 self.profile, self.ledger, self.latch, clock, f"the {link.name} link in {mode} mode"
             )
             self._folder = EvidenceFolder(evidence_folder, self._evidence) if evidence_folder else None
-            self.sessions = undo.enter_context(closing(Sessions(self._gate, self.ledger, clock, self._frame)))
+            self.sessions = undo.enter_context(closing(Sessions(self._gate, self.ledger, clock, self.frame)))
             self._undo = undo.pop_all()
 
     def activate(self) -> None:
@@ -98,6 +98,17 @@ class Bridge:
             stop_latched=self.latch.permit is None,
             moving=self._interlock.moving,
         )
+
+    def capabilities(self) -> tuple[Capability, ...]:
+        """Those of the profile that the link supports."""
+        return tuple(each for each in self.profile.capabilities if self.link.supports(each.id))
+
+    def frame(self) -> Frame | None:
+        """The latest telemetry, or None if the link is down. `health` says why."""
+        try:
+            return self.link.frame()
+        except LinkError:
+            return None
 
     def evaluate(self, intent: Intent, call: Call) -> Answer:
         """What the gate and the stored evidence say of an intent now."""
@@ -264,9 +275,3 @@ class Bridge:
         return Intent(
             intent_id=intent_id, robot_id=self.profile.id, capability=capability, parameters={}, requested_by=by
         )
-
-    def _frame(self) -> Frame | None:
-        try:
-            return self.link.frame()
-        except LinkError:
-            return None

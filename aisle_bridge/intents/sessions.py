@@ -63,7 +63,7 @@ class Sessions:
                 raise Refusal("frame-bridge-mismatch", f"The frame is not from bridge '{session.bridge_id}'.")
             if self._ledger.find(FRAME, session_id, frame.frame_id, limit=1):
                 raise Refusal("duplicate-telemetry-frame", f"The session already holds frame '{frame.frame_id}'.")
-            return self._store(session, frame, session_id in self._recordings)
+            return self._store(session, frame, self.is_recording(session_id))
 
     def stop(self, session_id: str, by: Requester, receipt_id: str = "") -> tuple[Observation, Receipt]:
         with self._lock:
@@ -75,6 +75,9 @@ class Sessions:
             if over := self._recordings.pop(session_id, None):
                 over.set()
         return session, receipt
+
+    def is_recording(self, session_id: str) -> bool:
+        return session_id in self._recordings
 
     def close(self) -> None:
         with self._lock:

@@ -1,4 +1,6 @@
+import os
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -14,3 +16,10 @@ def rig(tmp_path):
 @pytest.fixture
 def http(rig):
     return rig.serve()
+
+
+@pytest.fixture
+def moonrobo_samples():
+    if "MOONROBO_SAMPLES" not in os.environ:
+        pytest.skip("MOONROBO_SAMPLES does not name a folder with MoonRobo's own robot.json and snapshot.json")
+    return Path(os.environ["MOONROBO_SAMPLES"])

@@ -1,10 +1,25 @@
 """Random histories through any front doors, against a model of when the robot may move."""
 
+import os
+
 from hypothesis import event
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from intents.rig import envelope, walk
+
+SCALE = int(os.environ.get("AISLE_TEST_SCALE", "1"))
+"""Multiplies the number of random cases, for a longer run than CI has time for."""
+
+
+class Newest:
+    """Stands for the newest rig's bridge, so that one server outlives every restart."""
+
+    def __init__(self, rig):
+        self.rigs = [rig]
+
+    def __getattr__(self, name):
+        return getattr(self.rigs[-1].bridge, name)
 
 
 class HostDoor:

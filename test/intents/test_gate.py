@@ -12,7 +12,7 @@ from aisle_bridge.intents.profile import DEFAULT_PROFILE, load_profile
 from aisle_bridge.intents.records import Call
 from aisle_bridge.intents.refusals import Refusal
 from aisle_bridge.links.mock import MockLink
-from intents.rig import ROOT, STRICT, WALK, Rig, code, walk
+from intents.rig import STRICT, WALK, Rig, code, walk
 
 
 @pytest.fixture
@@ -97,9 +97,6 @@ def test_an_unsafe_or_mistaken_profile_is_refused(tmp_path, old, new, message):
         load_profile(tmp_path / "p.yaml")
 
 
-def test_moonrobo_s_own_profile_loads():
-    sample = ROOT / "../shared/data/moonrobo/robot.json"
-    if not sample.exists():
-        pytest.skip("MoonRobo's sample profile is not beside the repository")
-    profile = load_profile(sample)
+def test_moonrobo_s_own_profile_loads(moonrobo_samples):
+    profile = load_profile(moonrobo_samples / "robot.json")
     assert (profile.joints, profile.limits) == (STRICT.joints, STRICT.limits)

@@ -129,7 +129,10 @@ def test_the_document_s_form_is_accepted_and_served(rig, http):
     assert approved["approval"]["approved_by"]["id"] == "m"
     both = intent | {"parameters": intent["parameters"] | {"duration_ms": 5}}
     assert http.post("/intents/execute", json=both).json()["code"] == "invalid-parameter"
-    assert http.post("/intents/execute", json=envelope("ExecuteIntent") | {"intent": intent}).json()["status"] == "Accepted"
+    assert (
+        http.post("/intents/execute", json=envelope("ExecuteIntent") | {"intent": intent}).json()["status"]
+        == "Accepted"
+    )
     health, frame = (http.get(path, params={"form": "document"}).json() for path in ("/health", "/telemetry/latest"))
     assert health["capabilitiesHash"].startswith("sha256:") and health["lastTelemetryAt"].endswith("Z")
     assert frame["imu"]["linearAcceleration"] == [0, 0, 9.8] and frame["capturedAt"].endswith("Z")
@@ -137,7 +140,10 @@ def test_the_document_s_form_is_accepted_and_served(rig, http):
 
 def test_a_dead_link_is_reported_not_smoothed(rig, http):
     rig.script(fail={"telemetry": "bus off"})
-    assert (http.get("/telemetry/latest").status_code, http.get("/telemetry/latest").json()["message"]) == (500, "bus off")
+    assert (http.get("/telemetry/latest").status_code, http.get("/telemetry/latest").json()["message"]) == (
+        500,
+        "bus off",
+    )
     assert decoded(http.get("/health"))["health"]["mode"] == "unavailable"
     assert decoded(http.get("/api/runtime/supervisor"))["status"] == "blocked"
     assert decoded(http.post("/emergency/stop"))["status"] == "Accepted"
@@ -176,7 +182,16 @@ def test_beyond_loopback_all_but_the_stop_needs_a_token_and_that_token_cannot_ap
     assert http.post("/api/runtime/release", headers=access).status_code == 403
 
 
-BAD_BODIES = [b"{", b"\xff\xfe", b'"\\ud800"', b"[" * 30_000, b'{"a":' * 5000, b"9" * 60_000, b"[]", b" " * 70_000 + b"{"]
+BAD_BODIES = [
+    b"{",
+    b"\xff\xfe",
+    b'"\\ud800"',
+    b"[" * 30_000,
+    b'{"a":' * 5000,
+    b"9" * 60_000,
+    b"[]",
+    b" " * 70_000 + b"{",
+]
 
 
 def test_bad_bodies_get_a_4xx_on_every_route(rig, http):

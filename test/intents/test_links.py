@@ -8,7 +8,7 @@ from aisle_bridge.intents.records import Call
 from aisle_bridge.intents.refusals import LinkError
 from aisle_bridge.links.mock import MockLink, load_script
 from aisle_bridge.links.snapshot import SnapshotLink
-from intents.rig import PROFILE, ROOT, WALK, Rig, code, snapshot, wait_for, walk
+from intents.rig import PROFILE, WALK, Rig, code, snapshot, wait_for, walk
 
 
 @pytest.fixture
@@ -57,7 +57,9 @@ def test_a_bad_snapshot_is_never_replaced_by_an_old_or_invented_one(link, tmp_pa
     assert raised.value.code == expected
 
 
-@pytest.mark.parametrize("changes", [{"captured_at_ms": "5"}, {"captured_at_ms": str(10**14)}, {"telemetry_age_ms": 9000}])
+@pytest.mark.parametrize(
+    "changes", [{"captured_at_ms": "5"}, {"captured_at_ms": str(10**14)}, {"telemetry_age_ms": 9000}]
+)
 def test_a_freshly_written_snapshot_can_still_be_stale(link, tmp_path, changes):
     (tmp_path / "snapshot").write_text(snapshot(**changes))
     assert link.age_ms() >= 9000
@@ -88,9 +90,6 @@ def test_the_outbox_gets_the_motion_then_a_stop_that_has_time_to_be_read(link, t
         assert [stop[key] for key in motion] == ["DEFAULT", 12, 0, 0, 0]
 
 
-def test_moonrobo_s_own_snapshot_loads():
-    sample = ROOT / "../shared/data/moonrobo/snapshot.json"
-    if not sample.exists():
-        pytest.skip("MoonRobo's sample snapshot is not beside the repository")
-    frame = SnapshotLink(PROFILE, sample, None).frame()
+def test_moonrobo_s_own_snapshot_loads(moonrobo_samples):
+    frame = SnapshotLink(PROFILE, moonrobo_samples / "snapshot.json", None).frame()
     assert (frame.mode, frame.joints[23].name, frame.joints[23].position) == ("high", "waist_2_joint", 0.23)

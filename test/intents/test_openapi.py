@@ -1,12 +1,14 @@
 import subprocess
 import sys
 
+from intents.histories import SCALE
+
 
 def test_schemathesis_finds_no_server_error_and_no_reply_off_the_schema(rig, http, tmp_path):
     options = {
         "--checks": "not_a_server_error,response_schema_conformance",
         "--phases": "coverage,fuzzing",
-        "--max-examples": "15",
+        "--max-examples": str(15 * SCALE),
         "--seed": "1",
         "--generation-database": "none",
         "--suppress-health-check": "all",

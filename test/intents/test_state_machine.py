@@ -8,18 +8,8 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from aisle_bridge.http.server import serving
 from aisle_bridge.links.settings import Settings
-from intents.histories import Histories, HostDoor, SidecarDoor
+from intents.histories import SCALE, Histories, HostDoor, Newest, SidecarDoor
 from intents.rig import Rig, client
-
-
-class Newest:
-    """Stands for the newest rig's bridge, so that one server outlives every restart."""
-
-    def __init__(self, rig):
-        self.rigs = [rig]
-
-    def __getattr__(self, name):
-        return getattr(self.rigs[-1].bridge, name)
 
 
 def test_no_motion_without_matching_fresh_unused_evidence_and_none_after_a_stop(rig, tmp_path):
@@ -30,5 +20,5 @@ def test_no_motion_without_matching_fresh_unused_evidence_and_none_after_a_stop(
             newest.rigs.append(Rig(Path(tempfile.mkdtemp(dir=tmp_path))))
             return Histories(newest.rigs[-1], [HostDoor(http), SidecarDoor(http)])
 
-        run_state_machine_as_test(history, settings=settings(max_examples=80, stateful_step_count=40))
+        run_state_machine_as_test(history, settings=settings(max_examples=80 * SCALE, stateful_step_count=40))
     assert sum(each.commands.count("start") for each in newest.rigs) >= 20

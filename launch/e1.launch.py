@@ -1,0 +1,45 @@
+"""Starts /e1_bridge, configured and active. By default it drives a mock and is read-only."""
+
+from launch.actions import DeclareLaunchArgument
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import LifecycleNode
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchDescription
+
+# The node's parameters. An empty value leaves the choice to the node.
+PARAMETERS = {
+    "link": ("mock", "What to drive, as for `aisle bridge serve --link`."),
+    "mode": ("read-only", "read-only or control-gated. Only control-gated ever writes to the robot."),
+    "state": ("", "The bridge's folder: ledger, tokens and stop latch."),
+    "profile": ("", "The robot's profile."),
+    "evidence": ("", "Also accept MoonRobo's evidence files from this folder."),
+    "mock_script": ("", "mock link: frames and faults to play."),
+    "snapshot": ("", "snapshot link: the telemetry file."),
+    "outbox": ("", "snapshot link: the command file."),
+    "http": (True, "Serve the HTTP API as well."),
+    "host": ("127.0.0.1", "Where HTTP listens. Beyond loopback, all but the stop needs a token."),
+    "port": (5391, "The HTTP port. 0 picks a free one."),
+    "autostart": (True, "Configure and activate at start."),
+}
+
+
+def generate_launch_description():
+    arguments = {"namespace": ("", "The node's namespace."), **PARAMETERS}
+    declared = [
+        DeclareLaunchArgument(name, default_value=str(default), description=description)
+        for name, (default, description) in arguments.items()
+    ]
+    values = {
+        name: ParameterValue(LaunchConfiguration(name), value_type=type(default))
+        for name, (default, _) in PARAMETERS.items()
+    }
+    node = LifecycleNode(
+        package="aisle_bridge",
+        executable="e1_bridge",
+        name="e1_bridge",
+        namespace=LaunchConfiguration("namespace"),
+        parameters=[values],
+        output="screen",
+    )
+    return LaunchDescription([*declared, node])
