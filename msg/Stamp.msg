@@ -1,10 +1,5 @@
-# Names one turn. Every message inside a turn carries it, and all three fields must match the open turn.
+# Names one turn. All three fields must equal the open turn's, so copy a stamp whole.
 
-# Rises with each start of the bridge. 0 means unstamped, which is a fault inside a turn.
-uint64 turn_epoch
-
-# 0 for the first turn, then contiguous, across episodes too.
-uint64 turn_id
-
-# Simulated time when the turn opened, in nanoseconds. A reset neither rewinds nor advances it.
-int64 sim_time_ns
+uint64 turn_epoch   # Rises with each start of a run. 0 means unstamped.
+uint64 turn_id      # From 0, without gaps, across episodes.
+int64 sim_time_ns   # From 0. A step advances it; a reset neither advances nor rewinds it.

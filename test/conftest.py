@@ -1,4 +1,17 @@
+from contextlib import closing
+
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def desk():
+    """The desk scene in Genesis, built once. A run resets it in turn 0."""
+    from aisle_bridge.sim.config import SceneFile, builtin_scenes
+    from aisle_bridge.sim.scene import Scene
+
+    with closing(Scene(SceneFile(builtin_scenes()["desk"]))) as scene:
+        yield scene

@@ -60,7 +60,7 @@ class Verifier(Participant):
         at_rest = self.time - self.still_since >= REST_S
         self.lifted |= box[2] > self.first[target, 2] + LIFTED_M
         moved = abs(centres - self.first).max(axis=1) > DISTURBED_M
-        others = [index for index in np.flatnonzero(moved) if index != target]
+        others = [index for index in np.flatnonzero(moved).tolist() if index != target]
         if any(self._in_tray(centres, index) for index in others):
             return "wrong_object"
         # Judged once the gripper has let go, since a box on the move may yet be a wrong one on its way to the tray.

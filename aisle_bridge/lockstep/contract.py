@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
+from aisle_bridge.lockstep.messages import Drawing
+
 type Rung = Literal["L0", "L1", "L2"]
 
 RESET, RESET_DONE, RESET_REFUSED, EPISODE_RESULT = "reset", "reset_done", "reset_refused", "episode_result"
@@ -74,5 +76,5 @@ class World(Protocol):
     def read(self, port: str) -> NDArray[Any]:
         """The value of a port that is no camera's, with a row for each env."""
 
-    def render(self, ports: Sequence[str], env: int) -> Mapping[str, NDArray[Any]]:
-        """Images by port, from one pass for each camera."""
+    def draw(self, ports: Sequence[str], env: int) -> Drawing:
+        """Begins to draw the scene as it is now, in one pass for each camera."""

@@ -2,27 +2,39 @@
 
 import hashlib
 import struct
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
-from xxhash import xxh3_128_digest
 
-from aisle_bridge.lockstep.messages import Stamp
+from aisle_bridge.lockstep.messages import Picture, Stamp, fingerprint
 
 _STAMP, _VALUE = struct.Struct("<Qq"), struct.Struct("<i16s")
 
 
 class Digest:
-    """SHA-256 over each turn's id, time and values. A value enters as its XXH3-128, which keeps up with images."""
+    """SHA-256 over each turn's id, time and the fingerprints of its values.
+
+    Images have a hash of their own, which runs one frame behind, so that a turn need not wait for its pixels.
+    """
 
     def __init__(self) -> None:
-        self._hash = hashlib.sha256()
+        self._values, self._images = hashlib.sha256(), hashlib.sha256()
+        self._unfinished: Sequence[Picture] = ()
 
     def open_turn(self, stamp: Stamp) -> None:
-        self._hash.update(_STAMP.pack(stamp.turn, stamp.sim_time_ns))
+        self._values.update(_STAMP.pack(stamp.turn, stamp.sim_time_ns))
 
     def add(self, port: str, env: int, data: NDArray[Any] | bytes) -> None:
-        self._hash.update(port.encode() + _VALUE.pack(env, xxh3_128_digest(data)))  # type: ignore[arg-type]
+        self._values.update(port.encode() + _VALUE.pack(env, fingerprint(data)))
+
+    def add_pictures(self, pictures: Sequence[Picture]) -> None:
+        """Takes one turn's, and waits for those before them: drawing never falls further behind than that."""
+        for picture in self._unfinished:
+            when = _STAMP.pack(picture.stamp.turn, picture.stamp.sim_time_ns)
+            self._images.update(when + picture.port.encode() + _VALUE.pack(picture.env_id, picture.fingerprint))
+        self._unfinished = pictures
 
     def hex(self) -> str:
-        return self._hash.hexdigest()
+        self.add_pictures(())
+        return hashlib.sha256(self._values.digest() + self._images.digest()).hexdigest()

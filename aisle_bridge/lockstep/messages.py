@@ -1,9 +1,11 @@
 """What crosses between nodes inside a turn."""
 
 import json
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
+from xxhash import xxh3_128_digest
 
 BRIDGE = "bridge"
 """The node name under which a graph refers to the scene."""
@@ -40,6 +42,43 @@ class Message(NamedTuple):
         """Simulated seconds at which it was sent."""
         return self.stamp.sim_time_ns / 1e9
 
+    @property
+    def fingerprint(self) -> bytes:
+        """A hash of the bytes of `data`."""
+        return fingerprint(self.data)
+
+
+class Image(NamedTuple):
+    pixels: NDArray[Any]
+    fingerprint: bytes
+
+
+type Drawing = Callable[[], Mapping[str, Image]]
+"""Images by port that are being drawn. Calling it waits for them."""
+
+
+class Picture(Message):
+    """A camera's message. Its pixels are drawn while the turn goes on, and only reading them waits for that."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, stamp: Stamp, port: str, seq: int, env_id: int, drawing: Drawing, meta_json: str) -> "Picture":
+        return tuple.__new__(cls, (stamp, port, seq, env_id, drawing, meta_json))
+
+    @property
+    def data(self) -> NDArray[Any]:
+        return self._image.pixels
+
+    @property
+    def fingerprint(self) -> bytes:
+        return self._image.fingerprint
+
+    @property
+    def _image(self) -> Image:
+        drawing: Drawing = self[4]  # type: ignore[assignment]
+        return drawing()[self.port]
+
 
 class Watermark(NamedTuple):
     """A node's word that it has sent everything for a turn."""
@@ -56,6 +95,11 @@ class Watermark(NamedTuple):
     shutdown: bool = False
     work_ns: int = 0
     """Wall time spent on the turn. It is only ever reported."""
+
+
+def fingerprint(data: NDArray[Any] | bytes) -> bytes:
+    """XXH3-128, which keeps up with images."""
+    return xxh3_128_digest(data)
 
 
 def encode_meta(meta: dict[str, Any]) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from aisle_bridge.lockstep.commands import TELEPORT, Reset
 from aisle_bridge.lockstep.contract import RESET_DONE, World
 from aisle_bridge.lockstep.digest import Digest
-from aisle_bridge.lockstep.messages import ALL_ENVS, BRIDGE, Message, Stamp, Watermark, encode_meta
+from aisle_bridge.lockstep.messages import ALL_ENVS, BRIDGE, Message, Picture, Stamp, Watermark, encode_meta
 from aisle_bridge.lockstep.plan import Plan
 
 _DONE = np.ones(1, np.uint32)
@@ -48,12 +48,8 @@ class Observer:
                 images.append(name)
             else:
                 self._emit_state(stamp, name, self._envs)
-        for env in self._camera_envs if images else ():
-            frames = self._world.render(images, env)
-            for name in images:
-                self._digest.add(name, env, frames[name])
-                self._emit(stamp, name, env, frames[name], self._meta[name])
-                self.frames[name] += 1
+        if images:
+            self._emit_pictures(stamp, images)
         return self.close(stamp)
 
     def after_reset(self, stamp: Stamp, resets: Sequence[Reset], reset_ms: float) -> Watermark:
@@ -80,6 +76,16 @@ class Observer:
         for env in (ALL_ENVS,) if self._batched else envs:
             self._emit(stamp, name, env, values if self._batched else values[env], self._state_meta(name, env))
 
+    def _emit_pictures(self, stamp: Stamp, names: Sequence[str]) -> None:
+        pictures = []
+        for env in self._camera_envs:
+            drawing = self._world.draw(names, env)
+            for name in names:
+                pictures.append(Picture.of(stamp, name, self._next_seq(name, env), env, drawing, self._meta[name]))
+                self.frames[name] += 1
+        self._digest.add_pictures(pictures)
+        self._messages += pictures
+
     def _state_meta(self, name: str, env: int) -> str:
         port = self._ports[name]
         if not port.drops_of:
@@ -92,6 +98,9 @@ class Observer:
         return self._dropped_meta[name, env]
 
     def _emit(self, stamp: Stamp, port: str, env: int, data: NDArray[Any], meta_json: str) -> None:
+        self._messages.append(Message(stamp, port, self._next_seq(port, env), env, data, meta_json))
+
+    def _next_seq(self, port: str, env: int) -> int:
         seq = self._seq[port, env] = self._seq.get((port, env), 0) + 1
         self._counts[port] += 1
-        self._messages.append(Message(stamp, port, seq, env, data, meta_json))
+        return seq

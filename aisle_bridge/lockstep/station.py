@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aisle_bridge.errors import suggest
+from aisle_bridge.lockstep.cdr import DTYPES
 from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.inbox import Inbox
 from aisle_bridge.lockstep.messages import ALL_ENVS, Message, Stamp, Watermark, encode_meta
 from aisle_bridge.lockstep.plan import Plan
 
+_NUMBERS = frozenset(DTYPES.values())
 MAX_MESSAGES = 100_000
 """For one node in one turn."""
 
@@ -54,7 +56,7 @@ class Station:
             array, meta_json = np.array(data, order="C"), encode_meta(meta)
         except (TypeError, ValueError) as error:
             raise self.fault(Code.BAD_PAYLOAD, port, str(error)) from None
-        if array.dtype.kind not in "biuf" or not array.dtype.isnative:
+        if array.dtype not in _NUMBERS:
             raise self.fault(Code.BAD_PAYLOAD, port, f"data must be numbers, not {array.dtype}; send others by keyword")
         array.setflags(write=False)
         seq = self._seq[port, env_id] = self._seq.get((port, env_id), 0) + 1

@@ -1,7 +1,7 @@
 """Where a run's files go."""
 
-import tempfile
-import time
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from aisle_bridge.errors import AisleError
@@ -13,8 +13,11 @@ def run_folder(wanted: Path | None, name: str) -> Path:
     """An empty folder: the one asked for, or a new one. No run writes over another's files."""
     if wanted is None:
         DEFAULT_PARENT.mkdir(exist_ok=True)
-        made = tempfile.mkdtemp(prefix=time.strftime(f"{name.replace('%', '%%')}-%Y%m%d-%H%M%S-"), dir=DEFAULT_PARENT)
-        return DEFAULT_PARENT / Path(made).name
+        for number in count(1):
+            with suppress(FileExistsError):
+                (folder := DEFAULT_PARENT / f"{name}-{number}").mkdir()
+                return folder
+    assert wanted
     wanted.mkdir(parents=True, exist_ok=True)
     if any(wanted.iterdir()):
         raise AisleError(f"{wanted} is not empty, and a run never writes over files; name a new folder")

@@ -6,14 +6,16 @@ import inspect
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import ValidationError, create_model
 
 from aisle_bridge.errors import AisleError, suggest
 from aisle_bridge.files import CONFIG_DIR, Config, FileError, Problem, YamlFile
+from aisle_bridge.lockstep.contract import RESET, RESET_DONE
 from aisle_bridge.lockstep.episodes import with_episodes
 from aisle_bridge.lockstep.graph import Graph
+from aisle_bridge.lockstep.messages import BRIDGE
 from aisle_bridge.lockstep.participant import Participant
 from aisle_bridge.lockstep.plan import Plan
 from aisle_bridge.lockstep.rules import breaches
@@ -21,7 +23,7 @@ from aisle_bridge.sim.config import SceneFile, builtin_scenes
 from aisle_bridge.sim.ports import contract_of
 
 DEMO_GRAPH = CONFIG_DIR / "graphs" / "demo.yaml"
-SERVICE_GRAPH = CONFIG_DIR / "graphs" / "turn_service.yaml"
+CALLER = "caller"
 _HOOKS = frozenset({"start", "message", "turn", "stop"})
 
 
@@ -29,9 +31,40 @@ class Project:
     """Making one reads files only. A node's code is imported by `check_classes` and `create`."""
 
     def __init__(self, path: Path) -> None:
-        self.source = YamlFile(path)
-        graph = self.source.parse(Graph)
-        self.scene = self._load_scene(graph.scene)
+        source = YamlFile(path)
+        graph = source.parse(Graph)
+        if not (scene := _find_scene(graph.scene, path.parent)).is_file():
+            raise FileError([source.problem(("scene",), "UNKNOWN_SCENE", _no_scene(scene))])
+        self._check(source, graph, SceneFile(scene))
+
+    @classmethod
+    def driven(cls, scene: str | Path, observe: Iterable[str] | None = None, **bridge: Any) -> Self:
+        """The graph of a scene, by name or path, whose one node is a caller that holds every command and the reset.
+
+        The caller gets the ports in `observe`, or else every one that is neither a camera's nor the oracle's.
+        """
+        if not (path := _find_scene(str(scene), Path())).is_file():
+            raise AisleError(_no_scene(path))
+        file = SceneFile(path)
+        contract = contract_of(file.config)
+        if observe is None:
+            observe = [name for name, port in contract.ports.items() if not port.camera and not port.oracle]
+        inputs = {name: f"{BRIDGE}/{name}" for name in (*observe, RESET_DONE)}
+        rungs = {contract.ports[name].rung for name in inputs if name in contract.ports}
+        outputs = [*contract.commands, RESET]
+        graph = {
+            "scene": str(path),
+            "perception": "L1" if "L1" in rungs else "L0",
+            "nodes": {CALLER: {"placement": "service", "inputs": inputs, "outputs": outputs}},
+            "bridge": {"inputs": {name: f"{CALLER}/{name}" for name in outputs}, "batched": contract.n_envs > 1}
+            | bridge,
+        }
+        project = cls.__new__(cls)
+        project._check(file.source, Graph.model_validate(graph), file)
+        return project
+
+    def _check(self, source: YamlFile, graph: Graph, scene: SceneFile) -> None:
+        self.source, self.scene = source, scene
         self._refuse(self.source.problem(*breach) for breach in breaches(graph, contract_of(self.scene.config)))
         self.plan = Plan(with_episodes(graph))
         self.graph = self.plan.graph
@@ -52,14 +85,6 @@ class Project:
             return file.resolve() if file.is_file() else None
         spec = importlib.util.find_spec(where) if where else None
         return Path(spec.origin) if spec and spec.origin else None
-
-    def _load_scene(self, name: str) -> SceneFile:
-        builtin = builtin_scenes()
-        path = builtin.get(name) or self.source.path.parent / name
-        if not path.is_file():
-            cause = f"there is no scene file {path}; the built-in scenes are: {', '.join(sorted(builtin))}"
-            raise FileError([self.source.problem(("scene",), "UNKNOWN_SCENE", cause)])
-        return SceneFile(path)
 
     def _class_problems(self, name: str) -> Iterator[Problem]:
         at = ("nodes", name)
@@ -125,6 +150,14 @@ class Project:
 
 class _Params(Config, arbitrary_types_allowed=True, protected_namespaces=(), use_attribute_docstrings=False):
     pass
+
+
+def _find_scene(name: str, folder: Path) -> Path:
+    return builtin_scenes().get(name) or folder / Path(name).expanduser()
+
+
+def _no_scene(path: Path) -> str:
+    return f"there is no scene file {path}; the built-in scenes are: {', '.join(sorted(builtin_scenes()))}"
 
 
 def _import_file(file: Path) -> Any:

@@ -1,7 +1,8 @@
 """Builds a scene file in Genesis."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import genesis as gs
@@ -27,7 +28,7 @@ class GenesisPhysics:
         config = self._config = file.config
         engine.start()
         self.version, self.backend = gs.__version__, gs.backend.name
-        self.assets = robot_files(file.robot_path)
+        self.assets: Mapping[str, Path] = robot_files(file.robot_path)
         self.scene = gs.Scene(
             sim_options=gs.options.SimOptions(dt=config.dt, substeps=config.substeps, gravity=config.gravity),
             # Without this, Genesis drops the pairs that touch in the all-zero pose, in which the Franka folds up.
@@ -51,7 +52,7 @@ class GenesisPhysics:
         self._set_gains(joints)
         self.joint_limits = np.column_stack([end.numpy(force=True) for end in self._solver.get_dofs_limit(self._dofs)])
         names = {body.base_link_idx: name for name, body in ({GROUND: ground} | bodies).items()}
-        self.links = [
+        self.links: Sequence[Link] = [
             Link(names.get(link.idx, link.name), link.parent_idx, link.is_fixed) for link in self._solver.links
         ]
         self._rest = self.coordinates()[0]

@@ -1,7 +1,7 @@
 """A built scene, as the bridge drives it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from aisle_bridge.camera.model import Renderer
 from aisle_bridge.errors import AisleError
+from aisle_bridge.lockstep.messages import Drawing
 from aisle_bridge.sim.calibration import rigs_of
 from aisle_bridge.sim.config import SceneFile
 from aisle_bridge.sim.physics import Floats, Physics
 from aisle_bridge.sim.placement import place
 from aisle_bridge.sim.ports import contract_of
+from aisle_bridge.sim.studio import Studio
 
 type Engine = Callable[[SceneFile], Physics]
 
@@ -41,6 +43,8 @@ class Scene:
         gripper = config.robot.gripper
         self._fingers = [list(config.robot.joints).index(name) for name in gripper.joints] if gripper else []
         self._open, self._stroke = (gripper.open, gripper.open - gripper.closed) if gripper else (0.0, 1.0)
+        self._link_poses: tuple[Floats, Floats] | None = None
+        self._studio = Studio(threaded=config.renderer == "fast")
         self.reset(dict.fromkeys(range(config.n_envs), 0))
 
     def reset(self, seeds: Mapping[int, int]) -> None:
@@ -75,15 +79,13 @@ class Scene:
             values = self.link_poses_xyzw()[:, self._objects].reshape(self.config.n_envs, -1)
         return _frozen(np.ascontiguousarray(values))
 
+    def draw(self, ports: Sequence[str], env: int) -> Drawing:
+        pos, quat = self.link_poses()
+        return self._studio.start(partial(self._render, self.renderer, ports, pos[env].copy(), quat[env].copy()))
+
     def render(self, ports: Sequence[str], env: int) -> dict[str, NDArray[Any]]:
-        pos, quat = (poses[env] for poses in self.link_poses())
-        images = {}
-        for camera, rig in self.rigs.items():
-            wanted = {kind: f"{kind}_{camera}" in ports for kind in ("rgb", "depth", "seg")}
-            if any(wanted.values()):
-                frame = self.renderer.render(camera, rig.opengl_pose(pos, quat), pos, quat, **wanted)
-                images |= {f"{kind}_{camera}": _frozen(getattr(frame, kind)) for kind in wanted if wanted[kind]}
-        return images
+        """Draws these camera ports and waits for them."""
+        return {port: image.pixels for port, image in self.draw(ports, env)().items()} if ports else {}
 
     def link_poses(self) -> tuple[Floats, Floats]:
         if self._link_poses is None:
@@ -100,11 +102,21 @@ class Scene:
         return self.physics.renderer()
 
     def close(self) -> None:
+        self._studio.close()
         self.physics.close()
+
+    def _render(self, renderer: Renderer, ports: Sequence[str], pos: Floats, quat: Floats) -> dict[str, NDArray[Any]]:
+        images: dict[str, NDArray[Any]] = {}
+        for camera, rig in self.rigs.items():
+            wanted = {kind: f"{kind}_{camera}" in ports for kind in ("rgb", "depth", "seg")}
+            if any(wanted.values()):
+                frame = renderer.render(camera, rig.opengl_pose(pos, quat), pos, quat, **wanted)
+                images |= {f"{kind}_{camera}": _frozen(getattr(frame, kind)) for kind in wanted if wanted[kind]}
+        return images
 
     def _refresh(self) -> None:
         self._coordinates = _frozen(self.physics.coordinates())
-        self._link_poses: tuple[Floats, Floats] | None = None
+        self._link_poses = None
 
 
 def _frozen[A: NDArray[Any]](array: A) -> A:

@@ -1,0 +1,145 @@
+"""`msg/Watermark.msg` as CDR bytes, the form in which DDS carries it and a recording stores it.
+
+Going through ROS's message classes would cost several times as much, and need ROS.
+"""
+
+import json
+import math
+from collections.abc import Container, Iterable
+from enum import IntEnum
+from functools import lru_cache
+from struct import Struct, error, pack, unpack_from
+from typing import NamedTuple
+
+import numpy as np
+
+from aisle_bridge.lockstep.messages import Message, Stamp, Watermark
+
+NO_ENV = -2
+_NUMBERS = (
+    "bool",
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    "float16",
+    "float32",
+    "float64",
+)
+DTYPES = {name: np.dtype(name) for name in _NUMBERS}
+_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+# Fields are aligned to their size, counted from the end of the four bytes that say "little-endian CDR".
+_LITTLE_ENDIAN = b"\0\1\0\0"
+_HEAD, _PAYLOAD_HEAD, _COUNT = Struct("<4sQQqqIB?2x"), Struct("<QQqQi"), Struct("<I")
+
+
+class Kind(IntEnum):
+    CLOSE = 0
+    DATA = 1
+    HELLO = 2
+    READY = 3
+    FAULT = 4
+
+
+class Envelope(NamedTuple):
+    kind: int
+    mark: Watermark
+    note: str
+
+
+def encode(mark: Watermark, kind: Kind = Kind.CLOSE, note: str = "") -> bytes:
+    counts = mark.emitted_counts
+    head = b"".join((
+        _HEAD.pack(_LITTLE_ENDIAN, *mark.stamp, mark.work_ns, mark.consumed, kind, mark.shutdown),
+        _names(mark.sender, note, mark.closed_outputs),
+        pack(f"<I{len(counts)}iI", len(counts), *counts, len(mark.messages)),
+    ))  # fmt: skip
+    parts: list[bytes | memoryview] = [head]
+    size = len(head) - 4
+    for message in mark.messages:
+        data, env = message.data, message.env_id
+        before = b"".join((
+            bytes(-size % 8),
+            _PAYLOAD_HEAD.pack(*message.stamp, message.seq, NO_ENV if env is None else env),
+            _layout(message.port, data.dtype, data.shape),
+            _string(message.meta_json),
+            _COUNT.pack(data.nbytes),
+        ))  # fmt: skip
+        parts += before, data.data
+        size += len(before) + data.nbytes
+    return b"".join(parts)
+
+
+def decode(raw: bytes, ports: Container[str] | None = None) -> Envelope:
+    """Leaves out the payloads of other ports than these. Arrays are views of `raw`. Raises ValueError."""
+    try:
+        order, epoch, turn, sim_time_ns, work_ns, consumed, kind, shutdown = _HEAD.unpack_from(raw)
+        if order[:2] != _LITTLE_ENDIAN[:2]:
+            raise ValueError("it is not little-endian CDR")
+        stamp = Stamp(epoch, turn, sim_time_ns)
+        sender, at = _read_string(raw, _HEAD.size)
+        note, at = _read_string(raw, at)
+        outputs = []
+        (count,), at = _COUNT.unpack_from(raw, at), at + 4
+        for _ in range(count):
+            name, at = _read_string(raw, at)
+            outputs.append(name)
+        counts, at = _read_integers(raw, at, "i")
+        messages = []
+        (count,), at = _COUNT.unpack_from(raw, at), at + 4
+        for _ in range(count):
+            at += (4 - at) % 8
+            *own, seq, env = _PAYLOAD_HEAD.unpack_from(raw, at)
+            port, at = _read_string(raw, at + _PAYLOAD_HEAD.size)
+            dtype, at = _read_string(raw, at)
+            shape, at = _read_integers(raw, at, "I")
+            meta, at = _read_string(raw, at)
+            (size,), at = _COUNT.unpack_from(raw, at), at + 4
+            if ports is None or port in ports:
+                if dtype not in DTYPES or size != math.prod(shape) * DTYPES[dtype].itemsize or at + size > len(raw):
+                    raise ValueError(
+                        f"{port} holds {size} bytes, which is no array of dtype '{dtype}' and shape {shape}"
+                    )
+                _check_meta(port, meta)
+                data = np.ndarray(shape, DTYPES[dtype], raw, at)
+                sent = stamp if tuple(own) == stamp else Stamp(*own)
+                messages.append(Message(sent, port, seq, None if env == NO_ENV else env, data, meta))
+            at += size
+    except error as cause:
+        raise ValueError(f"it is cut short: {cause}") from None
+    return Envelope(
+        kind, Watermark(stamp, sender, tuple(outputs), counts, tuple(messages), consumed, shutdown, work_ns), note
+    )
+
+
+def _string(text: str) -> bytes:
+    """With the padding that the next field needs: here, that always begins with a 32-bit integer."""
+    raw = text.encode()
+    return _COUNT.pack(len(raw) + 1) + raw + bytes(4 - len(raw) % 4)
+
+
+@lru_cache(maxsize=4096)
+def _names(sender: str, note: str, outputs: Iterable[str]) -> bytes:
+    names = [_string(name) for name in outputs]
+    return b"".join((_string(sender), _string(note), _COUNT.pack(len(names)), *names))
+
+
+@lru_cache(maxsize=4096)
+def _layout(port: str, dtype: np.dtype[np.generic], shape: tuple[int, ...]) -> bytes:
+    return _string(port) + _string(_NAMES[dtype]) + pack(f"<I{len(shape)}I", len(shape), *shape)
+
+
+def _read_string(raw: bytes, at: int) -> tuple[str, int]:
+    end = at + 4 + _COUNT.unpack_from(raw, at)[0]
+    return raw[at + 4 : end - 1].decode(), end + -end % 4
+
+
+def _read_integers(raw: bytes, at: int, code: str) -> tuple[tuple[int, ...], int]:
+    (count,) = _COUNT.unpack_from(raw, at)
+    return unpack_from(f"<{count}{code}", raw, at + 4), at + 4 + 4 * count
+
+
+@lru_cache(maxsize=64)
+def _check_meta(port: str, meta: str) -> None:
+    try:
+        if meta and not isinstance(json.loads(meta), dict):
+            raise ValueError("it is another kind of value")
+    except (ValueError, RecursionError) as cause:
+        raise ValueError(f"the meta of {port} is no JSON object: {cause}") from None
