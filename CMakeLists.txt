@@ -13,7 +13,8 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES ${interfac
 # A symlink install matches patterns against files alone, hence "*.pyc".
 set(no_bytecode PATTERN "__pycache__" EXCLUDE PATTERN "*.pyc" EXCLUDE)
 install(DIRECTORY aisle_bridge DESTINATION "${PYTHON_INSTALL_DIR}" ${no_bytecode})
-install(DIRECTORY aisle_bridge/config launch DESTINATION share/${PROJECT_NAME} ${no_bytecode})
+install(DIRECTORY aisle_bridge/config DESTINATION share/${PROJECT_NAME})
+install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} OPTIONAL ${no_bytecode})
 
 file(GLOB nodes LIST_DIRECTORIES false CONFIGURE_DEPENDS scripts/*)
 install(PROGRAMS ${nodes} DESTINATION lib/${PROJECT_NAME})

@@ -40,11 +40,16 @@ uv() {
     env -u PYTHONPATH "$home/bin/uv" "$@"
 }
 
+# pip_install VENV ARGUMENT...: installs packages at their pinned releases. Only torch.compile would use triton (0.9 GB).
+pip_install() {
+    uv pip install --quiet --constraints tools/pins.txt --excludes <(echo triton) --python "$@"
+}
+
 # when_changed STAMP FUNCTION FILE...: calls the function unless it has succeeded, here, on files with this content.
 when_changed() {
     local stamp=$1 step=$2 state
     shift 2
-    state=$(pwd; sha256sum "$@")
+    state=$(pwd; cat "$@" | sha256sum)
     [[ $state != "$(cat "$stamp" 2>/dev/null)" ]] || return 0
     rm -f "$stamp"
     "$step"
@@ -64,6 +69,24 @@ ros_script() {
         echo tools/ros_wheels.sh
     fi
 }
+
+# build_inputs: prints all that calls for a new build when it changes.
+build_inputs() {
+    tail -n +1 CMakeLists.txt package.xml msg/*.msg srv/*.srv
+    echo scripts/*
+}
+
+# linked_files: lists the files that a symlink install links. An edit to one needs no new install.
+linked_files() {
+    { find aisle_bridge launch -name __pycache__ -prune -o -type f -print 2>/dev/null || true; } | sort
+}
+
+# link_files: brings the links in $work/install up to date. Those to deleted files would still be found by a glob.
+link_files() (
+    cd "$work/build/aisle_bridge"  # CMake leaves its manifest in the current directory.
+    quietly "$work/install.log" cmake --install .
+    find "$work/install" -xtype l -delete
+)
 
 # run_module DIRECTORY MODULE ARGUMENT...: becomes `python -m MODULE`, started outside the root, whose aisle_bridge/
 # would hide the installed package and its messages. Arguments that name files keep their meaning.
