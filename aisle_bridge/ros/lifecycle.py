@@ -48,7 +48,8 @@ class ManagedNode(LifecycleNode):
 
     def declare(self, name: str, default: Any, description: str) -> None:
         """Declares a parameter that `configure` reads, and that can therefore change only while unconfigured."""
-        self.declare_parameter(name, default, ParameterDescriptor(description=description))
+        descriptor = ParameterDescriptor(description=description, dynamic_typing=default is None)
+        self.declare_parameter(name, default, descriptor)
         self._settings.add(name)
 
     def setting(self, name: str) -> Any:
