@@ -3,7 +3,6 @@
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp
 
 from aisle_bridge.http.guard import Guard, body_name, is_loopback
 from aisle_bridge.http.host import host_routes
@@ -13,7 +12,7 @@ from aisle_bridge.http.sidecar import sidecar_routes
 from aisle_bridge.intents.refusals import BridgeError, Refusal, explain
 
 
-def make_app(runtime: Runtime) -> ASGIApp:
+def make_app(runtime: Runtime) -> Guard:
     # No documentation pages: they would load scripts from elsewhere, and the guard refuses their calls.
     app = FastAPI(title="aisle_bridge", version="1", docs_url=None, redoc_url=None, redirect_slashes=False)
     either = {"model": Problem | BridgeResponse, "description": "The request was not carried out."}

@@ -14,6 +14,7 @@ from aisle_bridge.intents.service import Bridge
 MAX_BODY_BYTES = 65_536
 BODY_TIMEOUT_S = 5
 STOP_PATHS = ("/emergency/stop", "/api/runtime/emergency-stop")
+_STOP_LINES = {f"POST {path} HTTP/1.1".encode() for path in STOP_PATHS}
 
 
 def is_loopback(host: str) -> bool:
@@ -61,6 +62,15 @@ class Guard:
             return {"type": "http.request", "body": b"incomplete" if body is None else body}
 
         await self._app({**scope, "method": "GET"} if scope["method"] == "HEAD" else scope, replay, send)
+
+    def halt_if_stop(self, start: bytes) -> None:
+        """Halts if a connection's first bytes hold all the headers of a stop that `__call__` will let through."""
+        head, whole, _ = start.partition(b"\r\n\r\n")
+        first, *lines = head.split(b"\r\n")
+        if whole and first in _STOP_LINES:
+            pairs = (line.partition(b":") for line in lines)
+            if not self._refuse_browser(Headers(raw=[(name.lower(), value.strip()) for name, _, value in pairs]), ""):
+                self._bridge.halt()
 
     def _refuse_browser(self, headers: Headers, path: str) -> Response | None:
         if "origin" in headers or headers.get("sec-fetch-site", "none") != "none":

@@ -4,8 +4,9 @@ import gc
 import socket
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import uvicorn
 
@@ -22,18 +23,34 @@ def favour_stops() -> None:
     gc.freeze()  # a full collection over the imported modules would pause every thread
 
 
+class _Listener(socket.socket):
+    """Shows each new connection's first bytes to `preview`, four turns of the event loop before they are routed."""
+
+    preview: Callable[[bytes], None]
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        connection, address = super().accept()
+        with suppress(OSError):
+            self.preview(connection.recv(4096, socket.MSG_PEEK | socket.MSG_DONTWAIT))
+        return connection, address
+
+
 @contextmanager
 def serving(bridge: Bridge, settings: Settings, host: str, port: int) -> Iterator[str]:
     """Yields the URL, which takes connections at once. Port 0 picks a free one."""
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        bound = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise BridgeError("cannot-listen", f"Cannot listen on {host} port {port}: {error}") from error
-    with listener:
+    with _Listener(fileno=bound.detach()) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 1)  # accept once the request has arrived
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         runtime = Runtime(bridge, settings, host, listener.getsockname()[1])
+        guard = make_app(runtime)
+        listener.preview = guard.halt_if_stop
         config = uvicorn.Config(
-            make_app(runtime),
+            guard,
+            loop="asyncio",
             lifespan="off",
             ws="none",
             log_config=None,

@@ -31,7 +31,7 @@ class E1Bridge(ManagedNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("e1_bridge", **options)
         for field in fields(Settings):
-            default = field.default if isinstance(field.default, str | int | float) else ""
+            default = field.default if isinstance(field.default, str | int | float) else None
             self.declare(field.name, default, f"As `aisle bridge serve --{field.name.replace('_', '-')}`.")
         self.declare("http", True, "Serve the HTTP API as well.")
         self.declare("host", "127.0.0.1", "Where HTTP listens. Beyond loopback, all but the stop needs a token.")
@@ -70,7 +70,8 @@ class E1Bridge(ManagedNode):
 
     def _read_settings(self) -> Settings:
         """An empty parameter is one that was not given."""
-        given = {field.name: value for field in fields(Settings) if (value := self.setting(field.name)) != ""}
+        values = {field.name: self.setting(field.name) for field in fields(Settings)}
+        given = {name: value for name, value in values.items() if value not in ("", None)}
         try:
             return TypeAdapter(Settings).validate_python({"profile": default_profile(self.setting("link"))} | given)
         except ValidationError as error:

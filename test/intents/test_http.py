@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from aisle_bridge.http import app
-from intents.rig import ENDLESS, ROBOT, WALK, Rig, envelope, wait_for, walk
+from intents.rig import ENDLESS, ROBOT, WALK, Rig, client, envelope, wait_for, walk
 
 JSON = {"content-type": "application/json; charset=utf-8"}
 ALWAYS = {"request_id", "bridge_id", "robot_id", "operation", "status", "message", "capabilities", "errors"}
@@ -164,6 +164,8 @@ def test_a_web_page_cannot_call_it(rig, http, headers, status):
     body = json.dumps(envelope("ExecuteIntent", rig.prepare(walk())))
     assert http.post("/intents/execute", content=body, headers=JSON | headers).status_code == status
     if status == 403:
+        with client(http.base_url) as newcomer:
+            assert newcomer.post("/emergency/stop", headers=headers).status_code == 403
         assert http.get("/telemetry/latest", headers=headers).status_code == 403
         assert http.post("/emergency/stop", headers=headers).status_code == 403
     assert rig.commands == []
@@ -222,7 +224,21 @@ def test_a_stop_with_a_bad_body_still_stops(rig, http, body):
 def test_a_stop_does_not_wait_for_its_body(rig, http):
     with socket.create_connection(("127.0.0.1", http.base_url.port)) as peer:
         peer.sendall(b"POST /emergency/stop HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n")
-        wait_for(lambda: rig.commands == ["stop"], seconds=4)
+        wait_for(lambda: "stop" in rig.commands, seconds=4)
+
+
+def test_a_stop_is_not_honoured_before_its_last_header_could_show_a_web_page(rig, http):
+    with socket.create_connection(("127.0.0.1", http.base_url.port), timeout=20) as peer:
+        peer.sendall(b"POST /emergency/stop HTTP/1.1\r\nHost: localhost\r\n")
+        assert http.get("/health").is_success
+        peer.sendall(b"Origin: http://page.example\r\n\r\n")
+        assert b" 403 " in peer.recv(100)
+    assert rig.commands == []
+
+
+def test_a_stop_works_on_a_connection_that_is_already_open(rig, http):
+    assert http.get("/health").is_success and http.post("/emergency/stop").is_success
+    assert rig.bridge.health().stop_latched
 
 
 def test_a_stop_overtakes_more_dry_runs_than_there_are_threads(rig, http):
