@@ -15,7 +15,7 @@ from aisle_bridge.sim.physics import Link
 
 
 class KinematicPhysics:
-    version, backend = "none", "cpu"
+    version, backend, base = "none", "cpu", 0
 
     def __init__(self, file):
         config = self.config = file.config

@@ -27,6 +27,8 @@ class Joint(Config):
     """The PD controller's stiffness. The robot file's by default."""
     kv: NonNegativeFloat | None = None
     """The PD controller's damping. The robot file's by default."""
+    armature: NonNegativeFloat | None = None
+    """The inertia that its motor adds. The robot file's by default, and 0.1 if that has none."""
 
 
 class Gripper(Config):
@@ -48,6 +50,10 @@ class Tool(Config):
 class Robot(Config):
     file: str
     """A URDF or MJCF, relative to the scene file, or `genesis://` and the path of one that Genesis ships."""
+    fixed: bool = True
+    """Whether its base is bolted to the world. A floating base makes the port `base_state`."""
+    pos: Vector = (0, 0, 0)
+    """Of its base, after a reset."""
     joints: dict[str, Joint] = Field(min_length=1)
     """In the order of `joint_state` and `joint_cmd`."""
     gripper: Gripper | None = None
@@ -106,6 +112,7 @@ class Rates(Config):
 
     joint_state: Hz = 100
     gripper_state: Hz = 100
+    base_state: Hz = 100
     oracle_state: Hz = 30
     poses: Hz = 15
 

@@ -55,6 +55,7 @@ class GenesisPhysics:
         self.links: Sequence[Link] = [
             Link(names.get(link.idx, link.name), link.parent_idx, link.is_fixed) for link in self._solver.links
         ]
+        self.base: int = self.robot.base_link_idx
         self._rest = self.coordinates()[0]
 
     def reset(self, envs: Sequence[int], joints: Floats, objects: Floats) -> None:
@@ -127,11 +128,15 @@ class GenesisPhysics:
                 self._solver.set_dofs_kp([wanted.kp], [joint.dof_start])
             if wanted.kv is not None:
                 self._solver.set_dofs_kv([wanted.kv], [joint.dof_start])
+            if wanted.armature is not None:
+                self._solver.set_dofs_armature([wanted.armature], [joint.dof_start])
 
 
 def _robot_morph(file: SceneFile) -> Any:
-    path = file.robot_path
-    return gs.morphs.MJCF(file=str(path)) if path.suffix == ".xml" else gs.morphs.URDF(file=str(path), fixed=True)
+    path, robot = file.robot_path, file.config.robot
+    if path.suffix == ".xml":
+        return gs.morphs.MJCF(file=str(path), pos=robot.pos, align=False)
+    return gs.morphs.URDF(file=str(path), pos=robot.pos, fixed=robot.fixed, align=False)
 
 
 def _compact(indices: list[int]) -> slice | list[int]:

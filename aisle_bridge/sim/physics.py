@@ -27,6 +27,8 @@ class Physics(Protocol):
     assets: Mapping[str, Path]
     """The files that the scene was built from, by a name that does not depend on where they lie."""
     links: Sequence[Link]
+    base: int
+    """The robot's base, among the links."""
     joint_limits: Floats
     """[n_dof, 2]."""
 

@@ -13,6 +13,8 @@ def contract_of(scene: SceneConfig) -> Contract:
     if scene.robot.gripper:
         ports["gripper_state"] = Port(hz=rates.gripper_state, drops_of="gripper_cmd")
         commands["gripper_cmd"] = CommandPort(size=1, low=0, high=1)
+    if not scene.robot.fixed:
+        ports["base_state"] = Port(hz=rates.base_state)
     if scene.movable:
         ports["oracle_state"] = Port(hz=rates.oracle_state, oracle=True, after_reset=True)
         ports["poses"] = Port(hz=rates.poses, rung="L0", after_reset=True)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from aisle_bridge.camera.model import Renderer
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.messages import Drawing
+from aisle_bridge.sim.bases import floating_state
 from aisle_bridge.sim.calibration import rigs_of
 from aisle_bridge.sim.config import SceneFile
 from aisle_bridge.sim.physics import Floats, Physics
@@ -75,6 +76,8 @@ class Scene:
         elif port == "gripper_state":
             finger = self.physics.joints(self._coordinates)[:, self._fingers[0], None]
             values = np.minimum(np.maximum((self._open - finger) / self._stroke, 0), 1)
+        elif port == "base_state":
+            values = floating_state(self.physics.base, self.link_poses(), self.physics.link_velocities())
         else:
             values = self.link_poses_xyzw()[:, self._objects].reshape(self.config.n_envs, -1)
         return _frozen(np.ascontiguousarray(values))
