@@ -35,8 +35,7 @@ install_packages() {
         quietly "$work/python.log" micromamba create -y -p "$work/python" --platform linux-64 -c conda-forge python=3.12
     fi
     uv venv --quiet --allow-existing --python "$python" "$venv"
-    uv pip install --quiet --python "$venv" --constraints tools/pins.txt --constraints tools/pins-ros-wheels.txt \
-        --requirements pyproject.toml "${extras[@]}" --group ros-wheels
+    pip_install "$venv" --constraints tools/pins-ros-wheels.txt --requirements pyproject.toml "${extras[@]}" --group ros-wheels
     # The wheels' CMake files name the Python that they were built with.
     local headers
     headers=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
@@ -52,7 +51,10 @@ build() {
         -DCMAKE_INSTALL_PREFIX="$work/install" -DCMAKE_PREFIX_PATH="$venv" -DPython3_EXECUTABLE="$venv/bin/python"
     quietly "$work/$2.log" cmake --build "$work/build/$2" --parallel "$(nproc)"
 }
-build_tf2_msgs() { build tools/tf2_msgs tf2_msgs; }
+build_tf2_msgs() {
+    build tools/tf2_msgs tf2_msgs
+    quietly "$work/install.log" env -C "$work/build/tf2_msgs" cmake --install .
+}
 build_aisle_bridge() {
     # CMake refuses to export Python's headers from below the source directory, so it gets one made of links.
     mkdir -p "$work/source"
@@ -71,10 +73,8 @@ export LD_LIBRARY_PATH PATH=$work/install/bin:$venv/bin:$PATH AMENT_PREFIX_PATH=
 export PYTHONPATH=$work/install/$site${PYTHONPATH:+:$PYTHONPATH} RMW_IMPLEMENTATION=rmw_fastrtps_cpp
 
 when_changed "$work/built-tf2_msgs" build_tf2_msgs tools/pins-ros-wheels.txt tools/tf2_msgs/{*.*,msg/*}
-when_changed "$work/built" build_aisle_bridge tools/pins-ros-wheels.txt CMakeLists.txt package.xml msg/* srv/*
-for package in tf2_msgs aisle_bridge; do
-    quietly "$work/install.log" cmake --install "$work/build/$package"
-done
+when_changed "$work/built" build_aisle_bridge tools/pins-ros-wheels.txt <(build_inputs)
+when_changed "$work/linked" link_files "$work/built" <(linked_files)
 exec {lock}>&-
 
 (($#)) || set -- pytest test/ros
