@@ -65,12 +65,13 @@ class Owner:
 
     def run(self) -> None:
         self._stream_zeros()
-        try:
-            if self._channel.open and not self._signals:
-                self._backend.listen()
+        self._obey(0)
+        if self._channel.open and not self._signals:
+            self._backend.listen()
+            try:
                 self._serve()
-        finally:
-            self._stream_zeros()
+            finally:
+                self._stream_zeros()
 
     def _serve(self) -> None:
         due = report_due = time.monotonic()

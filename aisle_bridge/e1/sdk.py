@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import signal
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import Any
 from aisle_bridge.e1.network import cyclone_config
 from aisle_bridge.e1.status import Status
 from aisle_bridge.errors import AisleError
+
+INIT_S = 10
 
 
 class Backend:
@@ -32,7 +35,11 @@ class Backend:
         return None
 
     def listen(self) -> None:
-        self._robot.init()  # blocks until the robot is found, and takes control of it
+        # `init` blocks until a robot is found, and takes control of it. That must not happen once the bridge is gone,
+        # so the process ends if it takes long, and a bridge that is still there starts another.
+        signal.alarm(INIT_S)
+        self._robot.init()
+        signal.alarm(0)
 
     def take_control(self) -> str | None:
         return None

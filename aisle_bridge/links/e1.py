@@ -95,9 +95,7 @@ class E1Link(Link):
         return self._unready()
 
     def wait_until_ready(self) -> None:
-        deadline = time.monotonic() + self._heartbeat_s
-        while self._processes.moving and time.monotonic() < deadline:
-            time.sleep(0.001)
+        self._processes.settle()
 
     def start(self, motion: Motion) -> list[str]:
         processes, now = self._processes, time.monotonic()
@@ -150,7 +148,7 @@ class E1Link(Link):
         report = self._processes.report
         if not (self._control and report):
             return None
-        return report.unready or (None if self._processes.covered else "The standby link process is still starting.")
+        return report.unready or (None if self._processes.covered else "A link process is still starting.")
 
     def _await_robot(self) -> None:
         deadline = time.monotonic() + DISCOVERY_S + self._control * self._config["handshake_pause_ms"] / 1000

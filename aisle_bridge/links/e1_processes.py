@@ -58,18 +58,27 @@ class Processes:
 
     @property
     def covered(self) -> bool:
-        """Whether every process but the owner could take over now."""
-        return sum(list(self._children.values())) >= self._count - 1
+        """Whether the owner lives, and every other process could take over now."""
+        children, report = dict(self._children), self.report
+        return bool(report and report.owner in children) and sum(children.values()) >= self._count - 1
+
+    def settle(self) -> None:
+        """Waits until a motion that was stopped has ended, which may take the owner's death."""
+        deadline = time.monotonic() + 2 * self._moving_silence_s
+        while self.moving and time.monotonic() < deadline:
+            time.sleep(0.001)
 
     def close(self) -> None:
+        self.settle()
         self._closing.set()
         self._thread.join()
         self._close_children()
 
     def _close_children(self) -> None:
-        owner = self.report and self.report.owner
-        for child in sorted(self._children, key=lambda each: each is owner):
-            child.close(EXIT_GRACE_S if child is owner else 0)
+        for child in self._children:
+            child.channel.close()
+        for child in self._children:
+            child.close(EXIT_GRACE_S)
 
     def _supervise(self) -> None:
         while not self._closing.is_set():

@@ -1,0 +1,94 @@
+"""Who may write to the robot, and what happens when the bridge itself goes."""
+
+import json
+import signal
+import time
+from contextlib import closing
+
+import psutil
+import pytest
+from intents.rig import code, wait_for, walk
+
+from aisle_bridge.errors import AisleError
+from e1.rig import HEARTBEAT_S, Served, aisle, bridge, link_options, owner, prepare
+
+
+def check(emulator, *options):
+    done = aisle("e1", "check", "--robot", "127.0.0.1", "--domain", emulator.domain, "--seconds", 0.3, *options)
+    report = json.loads(done.stdout)
+    assert report["ok"] == (done.returncode == 0)
+    return report, {each["name"]: each["detail"] for each in report["findings"] if not each["ok"]}
+
+
+def test_a_read_only_link_and_the_check_create_no_writer(tmp_path, emulator):
+    with bridge(tmp_path, mode="read-only", **link_options(tmp_path, emulator.domain)) as rig:
+        assert code(rig.execute(prepare(rig, walk()))) == code(rig.stop()) == "read-only"
+        report, failed = check(emulator, "--json")
+
+    assert sorted((each["role"], each["topic"]) for each in report["endpoints"]) == [
+        ("reader", "Control_Mode_Topic"),
+        ("reader", "Emulated_Command_Topic"),
+        ("reader", "Robot_Status_Topic"),  # the link's
+        ("writer", "Robot_Status_Topic"),
+    ]
+    assert emulator.wire.read() == []
+    assert failed.keys() <= {"rate"}
+    assert report["minimal_hashes"] == {
+        "RobotControlCmd::ControlCmd": "1a06cb541a3addb5c81f4490ab82",
+        "RobotSetMode::SetMode": "8ae80225d26bfc221e955edb4136",
+        "RobotStatus::StatusData": "33fdb2f3fb5e6c36a73a279284e9",
+    }
+
+
+def test_control_is_taken_once_the_robot_walks_and_by_one_bridge(tmp_path, emulator):
+    emulator.switch("mode 1")
+    options = link_options(tmp_path, emulator.domain)
+    (tmp_path / "wrong.yaml").write_text("mode_topic: Other_Topic\n")
+    with bridge(tmp_path, **options) as rig:
+        with pytest.raises(AisleError, match="Another bridge on this machine"), bridge(tmp_path / "second", **options):
+            pass
+        _, failed = check(emulator, "--json", "--link-config", tmp_path / "wrong.yaml")
+        assert not any("set_mode" in line for line in emulator.wire.read())
+        emulator.switch("mode 2")
+        prepare(rig, walk())
+        assert wait_for(lambda: [line["set_mode"] for line in emulator.wire.read() if "set_mode" in line]) == [1]
+
+    assert failed.keys() - {"rate"} == {"mode_topic", "sole_control", "mode"}
+    assert "is on Control_Mode_Topic" in failed["mode_topic"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGSTOP], ids=lambda each: each.name)
+def test_a_bridge_that_dies_or_freezes_leaves_zeros(tmp_path, emulator, number):
+    with closing(Served(tmp_path, **link_options(tmp_path, emulator.domain))) as served:
+        served.execute(walk())
+        emulator.wire.await_motion()
+        served.process.send_signal(number)
+        signalled = time.monotonic()
+
+        _, rest = emulator.wire.await_rest(zeros=3)
+        assert rest[0]["sent_s"] - signalled < (number == signal.SIGSTOP) * HEARTBEAT_S + 1
+        if number == signal.SIGSTOP:
+            served.process.send_signal(signal.SIGCONT)
+            assert served.ended("a")["status"] == "Failed"
+    wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in served.links))
+    emulator.wire.await_rest(zeros=3)
+
+
+def test_closing_the_bridge_over_a_frozen_link_process_still_leaves_zeros(tmp_path, emulator):
+    with bridge(tmp_path, **link_options(tmp_path, emulator.domain)) as rig:
+        rig.execute(prepare(rig, walk()))
+        emulator.wire.await_motion()
+        owner().suspend()
+    emulator.wire.await_rest(zeros=3)
+
+
+def test_the_standby_sends_zeros_if_the_bridge_and_the_owner_die_together(tmp_path, emulator):
+    with closing(Served(tmp_path, **link_options(tmp_path, emulator.domain))) as served:
+        served.execute(walk())
+        emulator.wire.await_motion()
+        first = owner(served.process.pid)
+        first.suspend()
+        served.process.kill()
+        first.kill()
+        motion, rest = emulator.wire.await_rest(zeros=3)
+    assert rest[0]["writer"] != motion[0]["writer"]
