@@ -1,0 +1,45 @@
+"""The launch files and the node's process, through the `ros2` command."""
+
+import json
+import re
+import shutil
+import signal
+import subprocess
+from dataclasses import fields
+
+import psutil
+import pytest
+from intents.manual import blocks, follow, started
+from intents.rig import client, wait_for, walk, write_profile
+
+from aisle_bridge.links.settings import Settings
+
+pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="the rclpy wheels have no launch or ros2 command")
+
+
+def test_the_manual_s_ros_commands_work(tmp_path):
+    printed = follow([block for block in blocks("intent-bridge.md") if "ros2" in block], tmp_path)
+    assert re.findall(r"success=(\w+)", printed) == ["True"] * 6, printed
+    assert "Serving ros2-robot" in (tmp_path / "server.log").read_text()
+
+
+def test_every_setting_is_a_launch_argument():
+    shown = subprocess.check_output(["ros2", "launch", "aisle_bridge", "e1.launch.py", "--show-args"], text=True)
+    assert [field.name for field in fields(Settings) if f"'{field.name}':" not in shown] == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP])
+def test_a_signal_ends_the_motion_and_then_the_node(tmp_path, number):
+    (tmp_path / "mock.yaml").write_text("log: commands")
+    write_profile(tmp_path / "profile.json")
+    settings = "autostart:=true mode:=control-gated port:=0 state:=state profile:=profile.json mock_script:=mock.yaml"
+    command = f"ros2 run aisle_bridge e1_bridge --ros-args -p domain:=3 -p {settings.replace(' ', ' -p ')}"
+    with started(command, tmp_path) as run, client(run.url) as http:
+        http.headers["authorization"] = f"Bearer {(tmp_path / 'state/operator.token').read_text().strip()}"
+        wait_for(lambda: http.get("/health").json()["health"]["status"] == "ok")
+        for step in ("dry-run", "approve", "execute"):
+            assert http.post(f"/api/intents/{step}", json=walk().wire()).is_success
+        psutil.Process(run.pid).children()[0].send_signal(number)
+        run.wait(60)
+    commands = [json.loads(line)["command"] for line in (tmp_path / "commands").read_text().splitlines()]
+    assert commands == ["start", "stop"]
