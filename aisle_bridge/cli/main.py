@@ -2,7 +2,7 @@
 
 import typer
 
-from aisle_bridge.cli import robot, sim
+from aisle_bridge.cli import doctor, robot, sim
 
 app = typer.Typer(
     help="Lockstep Genesis simulation and a safety gate for real robots, with or without ROS 2.",
@@ -12,3 +12,4 @@ app = typer.Typer(
 )
 app.add_typer(sim.app)
 app.add_typer(robot.app)
+app.add_typer(doctor.app)
