@@ -15,19 +15,24 @@
   <depend>sensor_msgs</depend>
   <depend>std_msgs</depend>
 
-  <!-- The Python libraries come from pip (docs/install.md): rosdep has none, or too old a release, of most. -->
+  <!-- The Python libraries come from pip (docs/install.md): rosdep has none, or too old a release, of most.
+       opengl brings the EGL and Mesa that Genesis loads. The nodes also run without simulation_interfaces. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>opengl</exec_depend>
   <exec_depend>python3-venv</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>ros2lifecycle</exec_depend>
+  <exec_depend>ros2service</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
+  <exec_depend>simulation_interfaces</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
