@@ -21,7 +21,9 @@ class RunSettings:
     seed: int = 0
     episodes: int = 1
     out: Path | None = None
-    """The folder for the run's files, if it has one."""
+    """The folder for the run's files, if it has one. Such a run is recorded."""
+    full_images: bool = False
+    """Record each image, and not only its hash."""
 
 
 class Participant:

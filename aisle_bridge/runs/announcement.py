@@ -39,14 +39,22 @@ def environment_files(project: Project, scene: Scene) -> dict[str, bytes]:
     }
 
 
+def node_code(project: Project) -> dict[str, str]:
+    """The SHA-256 of the file of each node's class. An external node's may be on another machine."""
+    files = {
+        name: project.class_file(name) for name, node in project.graph.nodes.items() if node.placement != "external"
+    }
+    return {name: hashlib.sha256(file.read_bytes()).hexdigest() for name, file in files.items() if file}
+
+
 def env_hash(files: Mapping[str, bytes]) -> str:
     return hashlib.sha256(b"".join(name.encode() + b"\0" + files[name] for name in sorted(files))).hexdigest()
 
 
-def announce(project: Project, scene: Scene, *, free_run: bool = False) -> str:
+def announce(project: Project, scene: Scene, environment: Mapping[str, bytes], *, free_run: bool = False) -> str:
     """`bridge_info` as JSON. Raises EnvHashMismatch if the graph pins another environment."""
     config, graph = scene.config, project.graph
-    found = env_hash(environment_files(project, scene))
+    found = env_hash(environment)
     if graph.env_hash not in (None, found):
         raise EnvHashMismatch(f"{project.source.path} pins env_hash {graph.env_hash}, and this one is {found}")
     segmentation_ids = {name: [scene.link_names.index(name) + 1] for name in config.movable}

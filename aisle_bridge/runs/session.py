@@ -14,6 +14,7 @@ from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.lockstep.station import Station
 from aisle_bridge.runs.hosting import Host, Worker
 from aisle_bridge.runs.jitter import Jitter
+from aisle_bridge.runs.recording.writer import Recorder
 from aisle_bridge.runs.stage import Stage
 from aisle_bridge.runs.taps import Tap
 from aisle_bridge.runs.watchdog import Interrupted, interrupting
@@ -46,8 +47,15 @@ class Session:
         self._began = self._opened = self._ended = 0.0
         self._in_handler = False
         self._stack = ExitStack()
+        self._jitter_seed = jitter
+        self._recorder: Recorder | None = None
+        self._fault: Fault | None = None
 
     def __enter__(self) -> Self:
+        if self.settings.out:
+            self._recorder = Recorder(self.stage, self.settings, self.epoch, self._jitter_seed)
+            self._stack.callback(self._recorder.close)
+            self._stack.push(self._finish_recording)
         self._stack.enter_context(interrupting(self._overdue_handler))
         return self
 
@@ -108,7 +116,8 @@ class Session:
         self._opened = time.monotonic()
 
     def summary(self, fault: Fault | None = None) -> dict[str, Any]:
-        """The run so far, as the commands report it."""
+        """The run so far, as the commands report it. A fault given inside the `with` block ends up in the recording."""
+        self._fault = fault or self._fault
         bridge, info = self.bridge, json.loads(self.stage.info)
         results = [result for result in bridge.results if result.verifier == "oracle"]
         summary = {
@@ -129,7 +138,17 @@ class Session:
             summary["error"] = fault.describe()
         return summary
 
+    def _finish_recording(self, _: object, error: BaseException | None, __: object) -> None:
+        assert self._recorder
+        if cause := error if isinstance(error, Exception) else self._fault:
+            text = str(cause) if isinstance(cause, Fault) else f"{type(cause).__name__}: {cause}"
+            self._recorder.finish("failed", text, self.summary())
+        else:
+            self._recorder.finish("finished" if self.finished else "interrupted", None, self.summary())
+
     def _open(self, mark: Watermark) -> None:
+        if self._recorder:
+            self._recorder.add(self._barrier.inbox.current)
         self._opened = self._ended = time.monotonic()
         self.post(mark)
 

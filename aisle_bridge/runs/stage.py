@@ -1,7 +1,7 @@
 """What outlives an epoch: a graph, its built scene and their announcement."""
 
 from aisle_bridge.lockstep.messages import BRIDGE
-from aisle_bridge.runs.announcement import announce
+from aisle_bridge.runs.announcement import announce, environment_files, node_code
 from aisle_bridge.runs.project import Project
 from aisle_bridge.sim.scene import Scene
 
@@ -11,7 +11,8 @@ class Stage:
 
     def __init__(self, project: Project, scene: Scene | None = None, *, free_run: bool = False) -> None:
         self.project, self.scene = project, scene or Scene(project.scene)
-        self.info = announce(project, self.scene, free_run=free_run)
+        self.environment, self.code = environment_files(project, self.scene), node_code(project)
+        self.info = announce(project, self.scene, self.environment, free_run=free_run)
         # Drawing each consumed camera once means that no turn pays for loading its kernels.
         ports = self.scene.contract.ports
         self.scene.render([name for name in project.plan.outputs[BRIDGE] if name in ports and ports[name].camera], 0)

@@ -1,0 +1,1 @@
+"""A run's MCAP file: what it holds, and how it is written and read. docs/runs.md describes the format."""

@@ -1,0 +1,159 @@
+"""What a recording says of its run, before the first turn and after the last."""
+
+import hashlib
+import json
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from aisle_bridge.files import CONFIG_DIR
+from aisle_bridge.lockstep.commands import EpisodeResult
+from aisle_bridge.lockstep.graph import Graph
+from aisle_bridge.lockstep.messages import encode_meta
+from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.stage import Stage
+
+FORMAT = "1"
+FILE_NAME = "run.mcap"
+MANIFEST, ENDING = "aisle.manifest", "aisle.ending"
+"""The names of the two metadata records."""
+_LIBRARIES = ("aisle_bridge", "genesis-world", "numba", "numpy", "quadrants", "scipy", "torch")
+
+type Status = Literal["finished", "failed", "interrupted"]
+
+
+class Place(BaseModel):
+    """Where a file lay, in each way that may still hold on another machine."""
+
+    absolute: str
+    from_run: str
+    in_package: str | None
+
+    @classmethod
+    def of(cls, file: Path, run: Path) -> Self:
+        file, config = file.resolve(), CONFIG_DIR.resolve()
+        in_package = str(file.relative_to(config)) if file.is_relative_to(config) else None
+        return cls(absolute=str(file), from_run=os.path.relpath(file, run.resolve()), in_package=in_package)
+
+    def candidates(self, run: Path) -> list[Path]:
+        if self.in_package:
+            return [CONFIG_DIR / self.in_package]
+        return [Path(os.path.normpath(run.resolve() / self.from_run)), Path(self.absolute)]
+
+
+class Setup(BaseModel):
+    """All that decides a run apart from its seed, as hashes and versions."""
+
+    env_hash: str
+    environment: dict[str, str]
+    """The parts of `env_hash`."""
+    code: dict[str, str]
+    """For each node with a class, the SHA-256 of the file that holds it."""
+    versions: dict[str, str]
+
+    @classmethod
+    def of(cls, stage: Stage) -> Self:
+        info = json.loads(stage.info)
+        return cls(
+            env_hash=info["env_hash"],
+            environment={name: digest.hex() for name, digest in stage.environment.items()},
+            code=stage.code,
+            versions=_versions() | {"platform": info["platform"], "backend": info["sim_backend"]},
+        )
+
+    def changes(self, other: "Setup") -> list[str]:
+        return [
+            *changed(self.environment, other.environment),
+            *changed(self.code, other.code, "the code of "),
+            *self.version_changes(other),
+        ]
+
+    def version_changes(self, other: "Setup") -> Iterator[str]:
+        for name in sorted(self.versions.keys() | other.versions.keys()):
+            if (ours := self.versions.get(name, "absent")) != (theirs := other.versions.get(name, "absent")):
+                yield f"{name} ({ours}, then {theirs})"
+
+
+class Manifest(BaseModel):
+    name: str
+    started: str
+    epoch: Annotated[int, Field(ge=1, lt=2**64)]
+    seed: int
+    episodes: int
+    jitter: int | None
+    attesting: bool
+    full_images: bool
+    camera_ports: list[str]
+    joints: list[str]
+    graph: Graph
+    graph_file: Place
+    scene: dict[str, Any]
+    scene_file: Place
+    setup: Setup
+    calibration_sha256: str
+    bridge_info: dict[str, Any]
+
+    @classmethod
+    def of(cls, stage: Stage, settings: RunSettings, epoch: int, jitter: int | None) -> Self:
+        project, info = stage.project, json.loads(stage.info)
+        assert settings.out
+        return cls(
+            name=project.source.path.stem,
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            epoch=epoch,
+            seed=settings.seed,
+            episodes=settings.episodes,
+            jitter=jitter,
+            attesting=info["attesting"],
+            full_images=settings.full_images,
+            camera_ports=[name for name, port in stage.scene.contract.ports.items() if port.camera],
+            joints=list(stage.scene.config.robot.joints),
+            graph=project.graph,
+            graph_file=Place.of(project.source.path, settings.out),
+            scene=stage.scene.config.model_dump(mode="json", by_alias=True),
+            scene_file=Place.of(project.scene.source.path, settings.out),
+            setup=Setup.of(stage),
+            calibration_sha256=hashlib.sha256(encode_meta(info["calibration"]).encode()).hexdigest(),
+            bridge_info=info,
+        )
+
+
+class Ending(BaseModel):
+    status: Status
+    """A run that was killed has no ending at all."""
+    cause: str | None
+    digest: str
+    wall_s: float
+    results: list[EpisodeResult]
+
+
+def changed(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> list[str]:
+    """The keys whose values differ, and those that only one side has."""
+    return [
+        prefix + name + (" (new)" if name not in old else " (gone)" if name not in new else "")
+        for name in sorted(old.keys() | new.keys())
+        if old.get(name) != new.get(name)
+    ]
+
+
+def link(chain: bytes, *parts: bytes) -> bytes:
+    """The hash chain, one link further on."""
+    return hashlib.sha256(b"".join((chain, *parts))).digest()
+
+
+@cache
+def _versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        try:
+            found[name] = version(name)
+        except PackageNotFoundError:
+            continue
+    return found

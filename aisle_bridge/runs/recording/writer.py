@@ -1,0 +1,153 @@
+"""Writes a run's recording, some turns behind the run."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mcap.writer import Writer
+from numpy.typing import NDArray
+
+from aisle_bridge.lockstep.faults import Code, Fault
+from aisle_bridge.lockstep.inbox import Round
+from aisle_bridge.lockstep.messages import BRIDGE, Message, Picture, Stamp, Watermark
+from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.recording import turns
+from aisle_bridge.runs.recording.manifest import ENDING, FILE_NAME, FORMAT, MANIFEST, Ending, Manifest, Status, link
+from aisle_bridge.runs.stage import Stage
+
+BATCH, LAG = 16, 8
+"""Turns are encoded in batches, which is cheaper, and late enough for their images to have been drawn."""
+FLUSH_S = 0.5
+"""What a killed run can lose, in wall time. It also bounds the images that a slow run keeps waiting."""
+_NO_STATE = np.empty(0, np.float32)
+
+
+class RecordingFile:
+    """The MCAP file and its hash chain. It raises OSError."""
+
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self._file = path.open("xb")
+        writer = self._writer = Writer(self._file, enable_data_crcs=True)
+        writer.start("ros2", "aisle_bridge")
+        text = manifest.model_dump_json(by_alias=True)
+        writer.add_metadata(MANIFEST, {"format": FORMAT, "json": text})
+        self._chain = link(b"", text.encode())
+        self._joint_states = turns.JointStates(manifest.joints)
+        self._turns = self._channel(turns.TURNS, turns.TURN_TYPE, turns.turn_schema())
+        self._joints = self._channel(turns.JOINTS, turns.JOINTS_TYPE, turns.JOINTS_SCHEMA)
+
+    def add(
+        self, stamp: Stamp, state: NDArray[np.float32], joints: NDArray[np.float64] | None, marks: Sequence[Watermark]
+    ) -> None:
+        when, body, positions = stamp.sim_time_ns, turns.encode_body(stamp, state, marks), b""
+        if len(body) > turns.MAX_TURN_BYTES:
+            raise OSError(f"turn {stamp.turn} holds more than {turns.MAX_TURN_BYTES >> 20} MiB")
+        if joints is not None:
+            positions = self._joint_states.encode(when, joints)
+            self._writer.add_message(self._joints, when, positions, when)
+        self._chain = link(self._chain, positions, body)
+        self._writer.add_message(self._turns, when, b"".join((turns.CDR, self._chain, body)), when)
+
+    def flush(self) -> None:
+        self._writer.flush()
+
+    def finish(self, ending: Ending) -> None:
+        text = ending.model_dump_json()
+        self.flush()
+        self._writer.add_metadata(ENDING, {"json": text, "chain": link(self._chain, text.encode()).hex()})
+        self._writer.finish()
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        with suppress(OSError):  # After `finish` nothing is left to write, and without it the run has already failed.
+            self._file.close()
+
+    def _channel(self, topic: str, kind: str, schema: str) -> int:
+        return self._writer.register_channel(
+            topic, "cdr", self._writer.register_schema(kind, "ros2msg", schema.encode())
+        )
+
+
+class Recorder:
+    """Any method raises a Fault if the file cannot be written."""
+
+    def __init__(self, stage: Stage, settings: RunSettings, epoch: int, jitter: int | None) -> None:
+        assert settings.out
+        plan, manifest = stage.project.plan, Manifest.of(stage, settings, epoch, jitter)
+        self._path, self._scene, self._full_images = settings.out / FILE_NAME, stage.scene, settings.full_images
+        self._participants = sorted(plan.participants, key=lambda node: (plan.depths[node], node))
+        self._waiting: list[tuple[Round, NDArray[Any]]] = []
+        self._turn, self._flushed, self._whole = -1, time.monotonic(), True
+        with self._writing():
+            self._file = RecordingFile(self._path, manifest)
+            self._file.flush()
+
+    def add(self, opened: Round) -> None:
+        """Takes a turn as it opens. What the nodes send in it is read from the round later."""
+        self._turn += 1
+        self._waiting.append((opened, self._scene.state()))
+        if time.monotonic() > self._flushed + FLUSH_S:
+            with self._writing():
+                self._write(len(self._waiting) - 1)
+                self._file.flush()
+            self._flushed = time.monotonic()
+        elif len(self._waiting) >= BATCH + LAG:
+            with self._writing():
+                self._write(BATCH)
+
+    def finish(self, status: Status, cause: str | None, summary: Mapping[str, Any]) -> None:
+        """Writes the rest, with as much as there is of the last turn."""
+        if self._whole:
+            with self._writing():
+                self._write(len(self._waiting))
+                self._file.finish(Ending.model_validate({**summary, "status": status, "cause": cause}))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _write(self, count: int) -> None:
+        batch, self._waiting = self._waiting[:count], self._waiting[count:]
+        if not batch:
+            return
+        joints = self._scene.physics.joints(np.array([state[0] for _, state in batch])).astype(np.float64)
+        for (sent, state), positions in zip(batch, joints, strict=True):
+            opening = sent.marks[BRIDGE]
+            marks = [opening if self._full_images else _with_hashes(opening)]
+            marks += [_with_messages(sent, sent.marks[node]) for node in self._participants if node in sent.marks]
+            if opening.stamp.turn:
+                self._file.add(opening.stamp, state.astype(np.float32, copy=False), positions, marks)
+            else:  # Until its first reset, the scene holds whatever an earlier run left.
+                self._file.add(opening.stamp, _NO_STATE, None, marks)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """If writing is cut short, nothing more is added, so that the file stays valid as far as it goes."""
+        self._whole = False
+        try:
+            yield
+        except OSError as error:
+            cause = f"{self._path} cannot be written: {error.strerror or error}"
+            raise Fault(Code.RECORDING_FAILED, BRIDGE, None, max(self._turn, 0), cause) from None
+        self._whole = True
+
+
+def _with_hashes(mark: Watermark) -> Watermark:
+    if not any(type(message) is Picture for message in mark.messages):
+        return mark
+    messages = [
+        Message(*m[:4], np.frombuffer(m.fingerprint, np.uint8), m.meta_json) if type(m) is Picture else m
+        for m in mark.messages
+    ]
+    return mark._replace(messages=tuple(messages))
+
+
+def _with_messages(sent: Round, mark: Watermark) -> Watermark:
+    """A watermark with all its messages, also those that travelled on their own."""
+    if len(mark.messages) == sum(mark.emitted_counts):
+        return mark
+    return mark._replace(messages=tuple([m for port in mark.closed_outputs for m in sent.ordered((mark.sender, port))]))
