@@ -1,80 +1,122 @@
-"""A camera's pixels: making, wiping and restoring them, and copying them out as a frame."""
+"""A camera's pixels: wiping, drawing on, saving and restoring them, and copying them out as images."""
+
+import math
+import mmap
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aisle_bridge.camera.kernel import kernel
-from aisle_bridge.camera.lanes import WIDTH, load, select, store, store_rgb
-from aisle_bridge.camera.layout import N_PROJECTED, Canvas, Floats, Ints, Model
-from aisle_bridge.camera.model import Frame, Lens
-
-type Layer = tuple[Floats, Ints, Ints]
-"""A copy of a canvas's nearness, color and seg."""
-
-
-def new_canvas(lens: Lens, model: Model) -> Canvas:
-    shape = lens.height, lens.width + -lens.width % WIDTH
-    return Canvas(
-        nearness=np.empty(shape, np.float32),
-        color=np.empty(shape, np.int32),
-        seg=np.empty(shape, np.int32),
-        touched=np.zeros((lens.height, 2), np.int32),
-        projected=np.empty((N_PROJECTED, model.levels["n_vertices"].max(initial=0) + WIDTH), np.float32),
-        facing=np.empty(model.levels["n_faces"].max(initial=0), np.int32),
-    )
+from aisle_bridge.camera.kernel import inline, stage
+from aisle_bridge.camera.lanes import (
+    WIDTH,
+    Lanes,
+    as_float,
+    as_int,
+    load,
+    load_halves,
+    ramp,
+    select,
+    splat,
+    store,
+    store_rgb,
+)
+from aisle_bridge.camera.layout import TILE_HEIGHT, TILE_WIDTH, Canvas, Floats, Ints, Optics
+from aisle_bridge.camera.model import Lens
 
 
-def wipe(canvas: Canvas, lens: Lens, background: int) -> None:
-    canvas.nearness.fill(1 / lens.far)
-    canvas.color.fill(background)
-    canvas.seg.fill(0)
+class Images(NamedTuple):
+    """Those that are not wanted have no rows."""
+
+    rgb: NDArray[np.uint8]
+    depth: Floats
+    seg: Ints
 
 
-def snapshot(canvas: Canvas) -> Layer:
-    canvas.touched[:] = canvas.color.shape[1], -1
-    return canvas.nearness.copy(), canvas.color.copy(), canvas.seg.copy()
+def new_canvas(lens: Lens, n_links: int) -> Canvas:
+    shape = -(-lens.height // TILE_HEIGHT), -(-lens.width // WIDTH) * (WIDTH // TILE_WIDTH), WIDTH
+    id_mask = (1 << (n_links >> 8).bit_length()) - 1
+    return Canvas(_aligned(shape), _aligned(shape), np.zeros((shape[0], 2), np.int32), id_mask)
 
 
-@kernel
-def restore(canvas: Canvas, layer: Layer) -> None:
-    """Undoes all drawing since the snapshot."""
-    height, stride = canvas.color.shape
-    for y in range(height):
-        for at in range(y * stride + (canvas.touched[y, 0] & -WIDTH), y * stride + canvas.touched[y, 1] + 1, WIDTH):
-            store(canvas.nearness, at, load(layer[0], at))
-            store(canvas.color, at, load(layer[1], at))
-            store(canvas.seg, at, load(layer[2], at))
-        canvas.touched[y, 0], canvas.touched[y, 1] = stride, -1
+def _aligned(shape: tuple[int, int, int]) -> Ints:
+    """On a page's boundary, so that no tile lies in two cache lines."""
+    return np.ndarray(shape, np.int32, mmap.mmap(-1, 4 * math.prod(shape), access=mmap.ACCESS_COPY))
 
 
-def export(canvas: Canvas, lens: Lens, *, rgb: bool, depth: bool, seg: bool) -> Frame:
-    """New arrays, which share no memory with the canvas."""
-    height, width = lens.height, lens.width
-    colors = depths = None
-    # The kernels write whole lanes, so each row runs over into the next, and the last into spare room.
-    if rgb:
-        colors = np.empty((height * width + WIDTH, 3), np.uint8)
-        _export_rgb(canvas.color, width, colors)
-        colors = colors[:-WIDTH].reshape(height, width, 3)
-    if depth:
-        depths = np.empty(height * width + WIDTH, np.float32)
-        _export_depth(canvas.nearness, 1 / lens.far, width, depths)
-        depths = depths[:-WIDTH].reshape(height, width)
-    return Frame(colors, depths, canvas.seg[:, :width].copy() if seg else None)
+@inline
+def tile_offsets() -> tuple[Lanes, Lanes]:
+    """Each lane's x and y within a tile."""
+    return ramp() & (TILE_WIDTH - 1), ramp() >> 2
 
 
-@kernel
-def _export_rgb(color: Ints, width: int, out: NDArray[np.uint8]) -> None:
-    height, stride = color.shape
-    for y in range(height):
-        for x in range(0, width, WIDTH):
-            store_rgb(out, 3 * (y * width + x), load(color, y * stride + x))
+@inline
+def tagged(nearness: Lanes, id_mask: int, seg: int) -> Lanes:
+    """A nearness as the canvas holds it."""
+    return (as_int(nearness) & ~id_mask) | (seg >> 8)
 
 
-@kernel
-def _export_depth(nearness: Floats, empty: float, width: int, out: Floats) -> None:
-    height, stride = nearness.shape
-    for y in range(height):
-        for x in range(0, width, WIDTH):
-            value = load(nearness, y * stride + x)
-            store(out, y * width + x, select(value > empty, 1 / value, 0.0))
+@inline
+def put(canvas: Canvas, at: int, wins: Lanes, nearness: Lanes, color: Lanes) -> None:
+    nearness, color = select(wins, nearness, load(canvas.nearness, at)), select(wins, color, load(canvas.color, at))
+    store(canvas.nearness, at, nearness)
+    store(canvas.color, at, color)
+
+
+@inline
+def _empty(canvas: Canvas, optics: Optics) -> Lanes:
+    return tagged(splat(1 / optics.far), canvas.id_mask, 0)
+
+
+@stage
+def wipe(canvas: Canvas, optics: Optics, background: int) -> None:
+    for at in range(0, canvas.color.size, WIDTH):
+        store(canvas.nearness, at, _empty(canvas, optics))
+        store(canvas.color, at, background)
+
+
+@stage
+def save(canvas: Canvas, layer: Canvas) -> None:
+    for row in range(len(canvas.touched)):
+        _copy_tiles(canvas, layer, row, 0, canvas.color.shape[1] - 1)
+        canvas.touched[row, 0], canvas.touched[row, 1] = canvas.color.shape[1], -1
+
+
+@stage
+def restore(canvas: Canvas, layer: Canvas) -> None:
+    """Undoes all drawing since `save`."""
+    for row in range(len(canvas.touched)):
+        _copy_tiles(layer, canvas, row, canvas.touched[row, 0], canvas.touched[row, 1])
+        canvas.touched[row, 0], canvas.touched[row, 1] = canvas.color.shape[1], -1
+
+
+@inline
+def _copy_tiles(source: Canvas, target: Canvas, row: int, first: int, last: int) -> None:
+    for tile in range(first, last + 1):
+        at = (row * source.color.shape[1] + tile) * WIDTH
+        store(target.nearness, at, load(source.nearness, at))
+        store(target.color, at, load(source.color, at))
+
+
+@stage
+def export(canvas: Canvas, optics: Optics, images: Images) -> None:
+    """Writes whole lanes, so a row may run over into the next, and the last past the image's end."""
+    width, empty = optics.width, _empty(canvas, optics)
+    for y in range(optics.height):
+        start = (y // TILE_HEIGHT) * canvas.color.shape[1] * WIDTH + y % TILE_HEIGHT * TILE_WIDTH
+        if len(images.rgb):
+            for x in range(0, width, WIDTH):
+                store_rgb(images.rgb, 3 * (y * width + x), _pixels(canvas.color, start, x))
+        if len(images.depth):
+            for x in range(0, width, WIDTH):
+                nearness = _pixels(canvas.nearness, start, x)
+                store(images.depth, y * width + x, select(nearness > empty, 1 / as_float(nearness), 0.0))
+        if len(images.seg):
+            for x in range(0, width, WIDTH):
+                high = _pixels(canvas.nearness, start, x) & canvas.id_mask
+                store(images.seg, y * width + x, (high << 8) | (_pixels(canvas.color, start, x) >> 24))
+
+
+@inline
+def _pixels(plane: Ints, start: int, x: int) -> Lanes:
+    return load_halves(plane, start + x * TILE_HEIGHT, start + x * TILE_HEIGHT + WIDTH)

@@ -1,46 +1,63 @@
-"""Draws parts: places each, skips it if it is out of view, and picks its level of detail."""
+"""Draws a frame: places each part, skips it if it is out of view, and picks its level of detail."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from aisle_bridge.camera.canvas import Images, export, restore, save, wipe
+from aisle_bridge.camera.faces import list_shown, project
 from aisle_bridge.camera.kernel import inline, kernel
-from aisle_bridge.camera.layout import Canvas, Floats, Model, Optics, Record
+from aisle_bridge.camera.layout import Affine, Canvas, Floats, Model, Optics, Placed, Record, Row, Scratch
+from aisle_bridge.camera.lighting import carry_lights, to_local
 from aisle_bridge.camera.raster import draw_faces
-from aisle_bridge.camera.surface import Affine, Placed, Row, project
+from aisle_bridge.camera.surface import light_vertices
 
-MAX_ERROR_PIXELS = 0.1
+MAX_ERROR_PIXELS = 0.2
 """How far a simplified surface may be from the real one, as the camera sees it."""
+
+IGNORE, SAVE, RESTORE = range(3)
+"""What a frame does with the layer: a canvas that holds the fixed parts alone."""
 
 
 @kernel
-def draw(
+def draw_frame(
     model: Model,
-    canvas: Canvas,
     optics: Optics,
+    canvas: Canvas,
+    scratch: Scratch,
+    layer: Canvas,
+    layer_use: int,
     parts: NDArray[np.int64],
+    n_fixed: int,
     pose: NDArray[np.float64],
     link_pos: Floats,
     link_quat: Floats,
+    images: Images,
 ) -> None:
-    """Draws `parts`, in order, over what the canvas holds."""
+    """Draws `parts`, fixed ones first. It is all one call, since a thread can wait long to get the GIL back."""
+    if layer_use == RESTORE:
+        restore(canvas, layer)
+    else:
+        wipe(canvas, optics, model.background)
     eye = pose[0, 3], pose[1, 3], pose[2, 3]
     # The rows of the map from the world to (x w, y w, w).
     w_row = _view_row(pose, 2, -1.0, 0.0)
     x_row, y_row = _view_row(pose, 0, optics.focal, optics.cx), _view_row(pose, 1, -optics.focal, optics.cy)
-    for index in parts:
-        part = model.parts[index]
+    for index in range(n_fixed if layer_use == RESTORE else 0, len(parts)):
+        part = model.parts[parts[index]]
         to_world = _placement(link_pos, link_quat, part.link)
         to_clip = _compose(x_row, to_world), _compose(y_row, to_world), _compose(w_row, to_world)
         if _in_view(part, to_clip, optics):
             distance = max(_range(part, to_clip[2])[0], optics.near)
             level = _level(model, part, MAX_ERROR_PIXELS * distance / optics.focal)
-            _draw_part(model, Placed(part, level, to_world, to_clip, eye), optics, canvas)
-
-
-@inline
-def _draw_part(model: Model, placed: Placed, optics: Optics, canvas: Canvas) -> None:
-    project(model, placed, optics, canvas.projected)
-    draw_faces(model, placed, optics, canvas)
+            placed = Placed(part, level, to_clip, to_local(to_world, eye), to_world[2][:3])
+            carry_lights(model.lights, to_world, scratch.lights)
+            project(model, placed, optics, scratch)
+            count = list_shown(model, placed, optics, scratch)
+            light_vertices(model, placed, scratch)
+            draw_faces(model, placed, optics, canvas, scratch, count)
+        if layer_use == SAVE and index == n_fixed - 1:
+            save(canvas, layer)
+    export(canvas, optics, images)
 
 
 @inline

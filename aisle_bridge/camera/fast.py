@@ -1,31 +1,37 @@
 """The default renderer: colour, depth and segmentation in one pass on the CPU, without OpenGL."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
 
-from aisle_bridge.camera.canvas import Layer, export, new_canvas, restore, snapshot, wipe
-from aisle_bridge.camera.draw import draw
+from aisle_bridge.camera.canvas import Images, new_canvas
+from aisle_bridge.camera.draw import IGNORE, RESTORE, draw_frame
+from aisle_bridge.camera.faces import new_scratch
 from aisle_bridge.camera.geometry import Geometry
-from aisle_bridge.camera.layout import Canvas, Optics
+from aisle_bridge.camera.layout import Model, Optics
 from aisle_bridge.camera.model import Frame, Lens, RenderError
 from aisle_bridge.camera.packing import pack_model
+from aisle_bridge.camera.pool import ImagePool
 from aisle_bridge.errors import suggest
 
 
-@dataclass
 class _Camera:
-    lens: Lens
-    optics: Optics
-    canvas: Canvas
-    lock: Lock = field(default_factory=Lock)
-    still: bytes = b""
-    """The poses of the camera and of the fixed links in the last frame."""
-    layer: Layer | None = None
-    """The fixed links alone, once two frames in a row have had those poses."""
+    def __init__(self, lens: Lens, model: Model, n_links: int) -> None:
+        self.optics = Optics(lens.width, lens.height, lens.fx, lens.cx, lens.cy, float(lens.near), float(lens.far))
+        self.canvas, self.layer = new_canvas(lens, n_links), new_canvas(lens, n_links)
+        self.scratch = new_scratch(model)
+        size = lens.height, lens.width
+        self.pools = ImagePool((*size, 3), np.uint8), ImagePool(size, np.float32), ImagePool(size, np.int32)
+        self.lock = Lock()
+        self._still, self._layer_use = b"", IGNORE
+
+    def layer_use(self, still: bytes) -> int:
+        """The fixed parts are saved once two frames in a row have had the same poses of them and of the camera."""
+        self._layer_use = min(self._layer_use + 1, RESTORE) if still == self._still else IGNORE
+        self._still = still
+        return self._layer_use
 
 
 class FastRenderer:
@@ -34,16 +40,14 @@ class FastRenderer:
     def __init__(self, geometry: Geometry, lenses: Mapping[str, Lens]) -> None:
         self._n_links = geometry.n_links
         self._model = pack_model(geometry)
-        self._background = int.from_bytes(bytes(round(255 * channel) for channel in geometry.background), "little")
-        self._cameras = {
-            name: _Camera(lens, _optics(lens), new_canvas(lens, self._model)) for name, lens in lenses.items()
-        }
+        self._cameras = {name: _Camera(lens, self._model, geometry.n_links) for name, lens in lenses.items()}
         # The order never varies, so a saved layer is just what drawing it again would give. Small things go first,
         # as they tend to hide large ones, such as the ground, whose hidden pixels then need no colour.
         parts = self._model.parts
         order = np.argsort(parts["extent"].max(axis=1), kind="stable")
         blended, fixed = parts["blended"][order], parts["fixed"][order]
-        self._fixed, self._moving, self._blended = order[fixed & ~blended], order[~fixed & ~blended], order[blended]
+        self._fixed, self._blended = order[fixed & ~blended], order[blended]
+        self._opaque = np.concatenate([self._fixed, order[~fixed & ~blended]])
         self._fixed_links = np.unique(parts["link"][self._fixed])
 
     def render(
@@ -65,20 +69,14 @@ class FastRenderer:
         link_quat = _checked("link_quat", link_quat, np.float32, (self._n_links, 4))
         poses = pose, link_pos, link_quat
         still = b"".join((pose, link_pos.take(self._fixed_links, 0), link_quat.take(self._fixed_links, 0)))
+        parts = np.concatenate([self._opaque, self._back_to_front(*poses)]) if self._blended.size else self._opaque
         with view.lock:
-            if still == view.still and view.layer:
-                restore(view.canvas, view.layer)
-            else:
-                view.layer = None
-                wipe(view.canvas, view.lens, self._background)
-                draw(model, view.canvas, view.optics, self._fixed, *poses)
-                if still == view.still:
-                    view.layer = snapshot(view.canvas)
-                view.still = still
-            draw(model, view.canvas, view.optics, self._moving, *poses)
-            if self._blended.size:
-                draw(model, view.canvas, view.optics, self._back_to_front(*poses), *poses)
-            return export(view.canvas, view.lens, rgb=rgb, depth=depth, seg=seg)
+            images = Images(view.pools[0].take(rgb), view.pools[1].take(depth), view.pools[2].take(seg))
+            use = view.layer_use(still) if self._fixed.size else IGNORE
+            draw_frame(
+                model, view.optics, view.canvas, view.scratch, view.layer, use, parts, self._fixed.size, *poses, images
+            )
+        return Frame(images.rgb if rgb else None, images.depth if depth else None, images.seg if seg else None)
 
     def _back_to_front(
         self, pose: NDArray[np.float64], link_pos: NDArray[np.float32], link_quat: NDArray[np.float32]
@@ -88,10 +86,6 @@ class FastRenderer:
         turned = centre + 2 * np.cross(quat[:, 1:], np.cross(quat[:, 1:], centre) + quat[:, :1] * centre)
         distance = np.linalg.norm(turned + link_pos[parts["link"]] - pose[:3, 3], axis=1)
         return self._blended[np.argsort(-distance, kind="stable")]
-
-
-def _optics(lens: Lens) -> Optics:
-    return Optics(lens.width, lens.height, lens.fx, lens.cx, lens.cy, float(lens.near), float(lens.far))
 
 
 def _checked[T: np.floating](name: str, given: NDArray[T], dtype: type[T], shape: tuple[int, int]) -> NDArray[T]:

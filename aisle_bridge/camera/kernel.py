@@ -9,8 +9,11 @@ from typing import Any
 from numba import njit
 from xxhash import xxh32_hexdigest
 
-inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, _nrt=False)
+inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
 """For the parts of kernels. They cannot allocate, so numba counts no references in them."""
+
+stage = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+"""For the long loops of kernels, which compile sooner and run faster apart."""
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:

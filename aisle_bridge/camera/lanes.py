@@ -28,6 +28,7 @@ class _LanesType(types.Type):
 
 _FLOATS, _INTS, _MASK = (_LanesType(scalar) for scalar in (types.float32, types.int32, types.boolean))
 _I32 = ir.IntType(32)
+_OCTETS = ir.VectorType(ir.IntType(8), 4 * WIDTH)
 _VECTORS = {
     _FLOATS: ir.VectorType(ir.FloatType(), WIDTH),
     _INTS: ir.VectorType(_I32, WIDTH),
@@ -104,7 +105,7 @@ def maximum(a: Lanes, b: Lanes) -> Lanes:
 
 for _name in ("add", "sub", "mul"):
     _define(getattr(operator, _name), _arithmetic(_name))
-for _name, _instruction in {"and_": "and_", "or_": "or_", "lshift": "shl", "rshift": "lshr"}.items():
+for _name, _instruction in {"and_": "and_", "or_": "or_", "xor": "xor", "lshift": "shl", "rshift": "lshr"}.items():
     _define(getattr(operator, _name), _arithmetic(_instruction))
 for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
     _define(getattr(operator, _name), _comparison(_sign), _MASK)
@@ -125,9 +126,19 @@ sqrt, floor, absolute = (
     for name in ("sqrt", "floor", "fabs")
 )
 to_int = _unary(_FLOATS, _INTS, lambda builder, a: builder.fptosi(a, _VECTORS[_INTS]))
+round_to_int = _unary(
+    _FLOATS,
+    _INTS,
+    lambda builder, a: builder.fptosi(_call(builder, f"llvm.roundeven.v{WIDTH}f32", a.type, a), _VECTORS[_INTS]),
+)
 to_float = _unary(_INTS, _FLOATS, lambda builder, a: builder.sitofp(a, _VECTORS[_FLOATS]))
+as_int = _unary(_FLOATS, _INTS, lambda builder, a: builder.bitcast(a, _VECTORS[_INTS]))
+as_float = _unary(_INTS, _FLOATS, lambda builder, a: builder.bitcast(a, _VECTORS[_FLOATS]))
 any_of = _unary(
     _MASK, types.boolean, lambda builder, a: _call(builder, f"llvm.vector.reduce.or.v{WIDTH}i1", ir.IntType(1), a)
+)
+bits = _unary(
+    _MASK, types.int64, lambda builder, a: builder.zext(builder.bitcast(a, ir.IntType(WIDTH)), ir.IntType(64))
 )
 largest = _unary(
     _FLOATS, types.float32, lambda builder, a: _call(builder, f"llvm.vector.reduce.fmax.v{WIDTH}f32", ir.FloatType(), a)
@@ -136,8 +147,20 @@ largest = _unary(
 
 @intrinsic
 def ramp(_: Any) -> Any:
-    """0.0, 1.0, 2.0 and so on."""
-    return _FLOATS(), lambda *_: ir.Constant(_VECTORS[_FLOATS], [float(lane) for lane in range(WIDTH)])
+    """0, 1, 2 and so on."""
+    return _INTS(), lambda *_: _indices([*range(WIDTH)])
+
+
+@intrinsic
+def high_bytes(_: Any, a: Any, b: Any) -> Any:
+    """Each integer's second and fourth byte: one of `a`, then one of `b`, twice."""
+
+    def emit(_context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        octets = (builder.bitcast(value, _OCTETS) for value in arguments)
+        order = _indices([i + 1 if i % 2 == 0 else i + 4 * WIDTH for i in range(4 * WIDTH)])
+        return builder.bitcast(builder.shuffle_vector(*octets, order), _VECTORS[_INTS])
+
+    return _INTS(a, b), emit
 
 
 @intrinsic
@@ -178,6 +201,21 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_halves(_: Any, array: Any, first: Any, second: Any) -> Any:
+    """Half of the lanes from `first` on, and half from `second` on."""
+    kind = _LanesType(array.dtype)
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        half = ir.VectorType(_VECTORS[kind].element, WIDTH // 2)
+        a, b = (
+            builder.load(_address(context, builder, array, arguments[0], at, half), align=4) for at in arguments[1:]
+        )
+        return builder.shuffle_vector(a, b, _indices([*range(WIDTH)]))
+
+    return kind(array, types.intp, types.intp), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Writes the elements from `index` on."""
     kind = _LanesType(array.dtype)
@@ -194,7 +232,7 @@ def store_rgb(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Writes the low three bytes of each integer to a byte array."""
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        octets = builder.bitcast(arguments[2], ir.VectorType(ir.IntType(8), 4 * WIDTH))
+        octets = builder.bitcast(arguments[2], _OCTETS)
         rgb = builder.shuffle_vector(octets, octets, _indices([i for i in range(4 * WIDTH) if i % 4 != 3]))
         builder.store(rgb, _address(context, builder, array, *arguments[:2], rgb.type), align=1)
 
@@ -202,18 +240,30 @@ def store_rgb(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def gather_pairs(_: Any, array: Any, indices: Any) -> Any:
-    """The integers at `indices`, and those that follow them."""
-    result = types.UniTuple(_INTS, 2)
+def store_pairs(_: Any, array: Any, index: Any, firsts: Any, seconds: Any) -> Any:
+    """Writes an element of each in turn, from `index` on."""
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        both = builder.shuffle_vector(*arguments[2:], _indices([i // 2 + i % 2 * WIDTH for i in range(2 * WIDTH)]))
+        builder.store(both, _address(context, builder, array, *arguments[:2], both.type), align=4)
+
+    return types.void(array, types.intp, firsts, seconds), emit
+
+
+@intrinsic
+def gather_pairs(_: Any, array: Any, indices: Any, stride: Any) -> Any:
+    """The elements at `indices` times `stride`, and those that follow them."""
+    kind = _LanesType(array.dtype)
+    result = types.UniTuple(kind, 2)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         pairs = ir.VectorType(ir.IntType(64), WIDTH)(ir.Undefined)
-        for lane in map(_I32, range(WIDTH)):
-            index = builder.zext(builder.extract_element(arguments[1], lane), ir.IntType(64))
+        for i in map(_I32, range(WIDTH)):
+            index = builder.mul(builder.zext(builder.extract_element(arguments[1], i), ir.IntType(64)), arguments[2])
             pair = builder.load(_address(context, builder, array, arguments[0], index, ir.IntType(64)), align=4)
-            pairs = builder.insert_element(pairs, pair, lane)
-        both = builder.bitcast(pairs, ir.VectorType(_I32, 2 * WIDTH))
+            pairs = builder.insert_element(pairs, pair, i)
+        both = builder.bitcast(pairs, ir.VectorType(_VECTORS[kind].element, 2 * WIDTH))
         halves = [builder.shuffle_vector(both, both, _indices([*range(first, 2 * WIDTH, 2)])) for first in (0, 1)]
         return context.make_tuple(builder, result, halves)
 
-    return result(array, _INTS), emit
+    return result(array, _INTS, types.intp), emit

@@ -22,7 +22,7 @@ PART = np.dtype(
         ("roughness", "f4"),
         ("metallic", "f4"),
         ("emissive", "f4", 3),
-        ("coarse_area", "f4"),  # a triangle whose box has more pixels is lit at each pixel, not at its corners
+        ("coarse_area", "f4"),  # a triangle of more pixels is lit at each pixel, not at its corners
         ("matte", "?"),  # looks the same from every side
         ("blended", "?"),
         ("fixed", "?"),
@@ -38,42 +38,69 @@ MIP = np.dtype([("start", "i8"), ("width", "i8"), ("height", "i8")])
 """A texture at one size. Its sides are powers of two, and it is stored with its first column and row repeated last."""
 
 LIGHT = np.dtype(
-    [("radiance", "f4", 3), ("direction", "f4", 3), ("position", "f4", 3), ("cos_cutoff", "f4"), ("kind", "i8")],
+    [("radiance", "f4", 3), ("back", "f4", 3), ("position", "f4", 3), ("cos_cutoff", "f4"), ("kind", "i8")],
     align=True,
 )
-AMBIENT, SUN, BULB, SPOT = range(4)
+"""`back` is against the direction that it shines in."""
+SUN, BULB, SPOT = range(3)
 
-# Rows of Model.vertices.
+# Rows of Model.vertices. COLOR is linear.
 POSITION, NORMAL, COLOR, OPACITY, UV, N_ATTRIBUTES = 0, 3, 6, 9, 10, 12
-# Rows of Canvas.projected. CLIP is (x w, y w, w) for the pixel (x, y) at depth w. PIXEL is NaN before the near plane.
-# LIT is the colour, 0..255. A textured part has squares instead: of its glow when black, and of what white adds.
-CLIP, PIXEL, LIT, GLOW, N_PROJECTED = 0, 3, 5, 8, 9
+# Rows of Scratch.lit: a colour in 0..255. A textured part has squares instead: of what white adds, and of its glow.
+LIT, GLOW, N_LIT = 0, 3, 4
+
+TILE_WIDTH, TILE_HEIGHT = 4, 2
+"""The pixels that are drawn at once, one a lane."""
 
 
 class Model(NamedTuple):
     parts: Records
     levels: Records
     vertices: Floats
-    faces: NDArray[np.uint32]
+    faces: Ints
+    """A row for each corner."""
     mips: Records
     texels: Ints
     lights: Records
+    ambient: tuple[float, float, float]
+    background: int
 
 
 class Canvas(NamedTuple):
-    """A camera's working memory. Rows of pixels are padded to whole lanes."""
+    """Pixels, by [row of tiles, tile, lane].
 
-    nearness: Floats
-    """1 / depth."""
+    A pixel's id takes no room of its own: its low byte tops the colour, and in a scene of over 255 links the rest
+    replaces the last bits of the nearness.
+    """
+
+    nearness: Ints
+    """The bits of the float 1 / depth, which order as it does."""
     color: Ints
     """Red in the lowest byte."""
-    seg: Ints
     touched: Ints
-    """For each row, the first and the last column that may have been drawn on."""
-    projected: Floats
-    """The vertices of the part being drawn."""
-    facing: Ints
-    """Its faces that may show."""
+    """For each row of tiles, the first and the last that may have been drawn on."""
+    id_mask: int
+    """The bits of the nearness that belong to the id."""
+
+
+class Scratch(NamedTuple):
+    """What is known of the part being drawn."""
+
+    pixels: Floats
+    """For each vertex, x and y. NaN before the near plane."""
+    values: Ints
+    """For each vertex, its nearness and its colour as the canvas holds them."""
+    lit: Floats
+    needed: NDArray[np.bool_]
+    """For each WIDTH vertices, whether a shown face has one of them."""
+    shown: Ints
+    """The faces that may cover a pixel, a row for each corner."""
+    lights: Records
+    """In the part's frame."""
+    boxes: Ints
+    floats: Floats
+    ints: Ints
+    """WIDTH triangles, set up to be filled."""
 
 
 class Optics(NamedTuple):
@@ -84,3 +111,21 @@ class Optics(NamedTuple):
     cy: float
     near: float
     far: float
+
+
+type Row = tuple[float, float, float, float]
+type Affine = tuple[Row, Row, Row]
+type Triple = tuple[float, float, float]
+type Corners = tuple[int, int, int]
+
+
+class Placed(NamedTuple):
+    """A part as one frame shows it."""
+
+    part: Record
+    level: Record
+    to_clip: Affine
+    """To (x w, y w, w), for the pixel (x, y) at depth w."""
+    eye: Triple
+    up: Triple
+    """Both in the part's frame."""

@@ -30,14 +30,30 @@ def levels_of_detail(meshes: Sequence[Mesh]) -> Iterator[tuple[float, Floats, In
     firsts, point_of = _distinct(vertices[:, POSITION:NORMAL])
     points = vertices[firsts, POSITION:NORMAL]
     for coarse in simplify(points, point_of[faces], patches):
-        normals = coarse.normals / (np.linalg.norm(coarse.normals, axis=1, keepdims=True) + 1e-30)
-        columns = points[coarse.points], normals, palette[coarse.patches], np.zeros((len(normals), 2))
+        normals = _unit(coarse.normals)
+        columns = coarse.points, normals, _linear(palette)[coarse.patches], np.zeros((len(normals), 2))
         yield coarse.error, np.concatenate(columns, axis=1, dtype=np.float32), coarse.faces
 
 
 def _attributes(mesh: Mesh) -> Floats:
     uvs = np.zeros((len(mesh.vertices), 2)) if mesh.uvs is None else mesh.uvs
-    return np.concatenate([mesh.vertices, mesh.normals, mesh.colors.clip(0, 1), uvs], axis=1, dtype=np.float32)
+    colors = (
+        _linear(mesh.colors) if is_patterned(mesh) else np.broadcast_to(_linear(mesh.colors[:1]), mesh.colors.shape)
+    )
+    return np.concatenate([mesh.vertices, _unit(mesh.normals), colors, uvs], axis=1, dtype=np.float32)
+
+
+def _unit(vectors: NDArray[np.floating]) -> NDArray[np.floating]:
+    lengths: NDArray[np.floating] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return vectors / (lengths[:, None] + 1e-30)
+
+
+def _linear(colors: Floats) -> Floats:
+    """From sRGB. Opacity stays as it is."""
+    colors = colors.clip(0, 1)
+    rgb = colors[:, :3]
+    rgb[:] = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    return colors
 
 
 def _distinct(rows: Floats) -> tuple[NDArray[np.intp], Ints]:

@@ -18,8 +18,8 @@ from aisle_bridge.camera.texture import mip_chain
 GLOSSY_ROUGHNESS = (0.1, 0.9)
 """A rougher non-metal looks much the same from every side. So does a smoother one, but for the sun's small glint."""
 MIN_ROUGHNESS = 0.04
-COARSE_AREA = 256
-"""Pixels. Where light varies across a face, a triangle with a larger box is lit at each pixel."""
+COARSE_AREA = 600
+"""Pixels. Where light varies across a face, a larger triangle is lit at each pixel."""
 
 
 def pack_model(geometry: Geometry) -> Model:
@@ -31,7 +31,7 @@ def pack_model(geometry: Geometry) -> Model:
     chains: dict[int, tuple[int, int]] = {}
     for part, meshes in zip(parts, groups, strict=True):
         mesh, detail = meshes[0], list(levels_of_detail(meshes))
-        positions = np.ascontiguousarray(detail[0][1][:, : layout.NORMAL].T)
+        positions = np.concatenate([vertices[:, : layout.NORMAL] for _, vertices, _ in detail]).T.copy()
         low, high = positions.min(axis=1).astype(float), positions.max(axis=1).astype(float)
         part["link"], part["fixed"], part["blended"] = mesh.link, mesh.fixed, _is_blended(mesh)
         part["centre"], part["extent"] = (low + high) / 2, (high - low) / 2 + 1e-5
@@ -49,7 +49,10 @@ def pack_model(geometry: Geometry) -> Model:
             part["first_mip"], part["n_mips"] = chains[id(mesh.texture)]
             if any(mesh.emissive):
                 part["coarse_area"] = 0
-    return Model(parts, *_pack_levels(levels), *_pack_mips(mips), _pack_lights(geometry))
+    background = int.from_bytes(bytes(round(255 * channel) for channel in geometry.background), "little")
+    red, green, blue = map(float, geometry.ambient)
+    lights = _pack_lights(geometry.lights)
+    return Model(parts, *_pack_levels(levels), *_pack_mips(mips), lights, (red, green, blue), background)
 
 
 def _group(geometry: Geometry) -> list[list[Mesh]]:
@@ -85,14 +88,14 @@ def _is_blended(mesh: Mesh) -> bool:
     return bool(mesh.colors[:, 3].min() < 1 or (mesh.texture is not None and mesh.texture[..., 3].min() < 255))
 
 
-def _pack_levels(levels: Sequence[tuple[float, Floats, Ints]]) -> tuple[Records, Floats, np.ndarray]:
+def _pack_levels(levels: Sequence[tuple[float, Floats, Ints]]) -> tuple[Records, Floats, Ints]:
     table = np.array([(error, 0, len(vertices), 0, len(faces)) for error, vertices, faces in levels], layout.LEVEL)
     table["vertex"], table["face"] = (np.cumsum(table[n]) - table[n] for n in ("n_vertices", "n_faces"))
     all_vertices = np.zeros((layout.N_ATTRIBUTES, table["n_vertices"].sum() + WIDTH), np.float32)
-    all_faces = np.empty((table["n_faces"].sum(), 3), np.uint32)
+    all_faces = np.zeros((3, table["n_faces"].sum() + WIDTH), np.int32)
     for level, (_, vertices, faces) in zip(table, levels, strict=True):
         all_vertices[:, level["vertex"] :][:, : len(vertices)] = vertices.T
-        all_faces[level["face"] :][: len(faces)] = faces
+        all_faces[:, level["face"] :][:, : len(faces)] = faces.T
     return table, all_vertices, all_faces
 
 
@@ -104,13 +107,12 @@ def _pack_mips(mips: Sequence[Ints]) -> tuple[Records, Ints]:
     return np.array(table, layout.MIP), np.concatenate([np.empty(0, np.int32), *(mip.ravel() for mip in mips)])
 
 
-def _pack_lights(geometry: Geometry) -> Records:
-    lights = [Light(radiance=geometry.ambient), *geometry.lights]
+def _pack_lights(lights: Sequence[Light]) -> Records:
     table = np.zeros(len(lights), layout.LIGHT)
     for row, light in zip(table, lights, strict=True):
         row["radiance"], row["cos_cutoff"] = light.radiance, math.cos(math.radians(light.cutoff_deg))
         if light.direction is not None:
-            row["direction"], row["kind"] = np.divide(light.direction, math.hypot(*light.direction)), layout.SUN
+            row["back"], row["kind"] = np.divide(light.direction, -math.hypot(*light.direction)), layout.SUN
         if light.position is not None:
             row["position"], row["kind"] = light.position, layout.BULB if light.direction is None else layout.SPOT
     return table

@@ -1,181 +1,177 @@
-"""Turns a part's projected triangles into pixels.
+"""Turns a part's shown faces into pixels.
 
-Edges are tested in homogeneous coordinates, so a triangle that passes the camera needs no cutting: three functions,
-each linear in the pixel, are all positive inside it. Their sum is 1 / depth, and their shares of the sum are the
-perspective-correct weights of the corners.
+Most faces of a robot are plain and a few pixels large. Those are set up WIDTH at a time, and filled by additions alone
+with colours that are linear in the image. The others go to `fill_exactly`.
 """
+
+from typing import Any
 
 import numpy as np
 
-from aisle_bridge.camera.kernel import inline
-from aisle_bridge.camera.lanes import WIDTH, Lanes, any_of, load, minimum, ramp, select, store
-from aisle_bridge.camera.layout import CLIP, LIT, PIXEL, Canvas, Floats, Model, Optics
-from aisle_bridge.camera.surface import Placed, Triple, corner_values, interpolate, pack, paint
+from aisle_bridge.camera.canvas import put, tagged, tile_offsets
+from aisle_bridge.camera.exact import fill_exactly
+from aisle_bridge.camera.faces import MARGIN, corner_pairs, pixel_range, signed_area
+from aisle_bridge.camera.kernel import inline, stage
+from aisle_bridge.camera.lanes import (
+    WIDTH,
+    Lanes,
+    Lanes3,
+    absolute,
+    as_float,
+    as_int,
+    floor,
+    high_bytes,
+    load,
+    maximum,
+    minimum,
+    round_to_int,
+    select,
+    store,
+    to_float,
+    to_int,
+)
+from aisle_bridge.camera.layout import TILE_HEIGHT, TILE_WIDTH, Canvas, Model, Optics, Placed, Scratch
 
-type Box = tuple[int, int, int, int]
-"""First column, first row, last column, last row."""
+MAX_TILES = 160
+MAX_SIDE = 100
+MAX_SLIMNESS = 500
+MAX_GROWTH = 2e-4
+"""A small triangle's limits: in tiles, in pixels, as length over height, and as a share of its size. Within them, the
+errors of a colour add up to under half a level, so it cannot wrap round."""
 
-OVERLAP = 4e-6
-"""Triangles grow by this share of their size, so that rounding leaves no hole between two."""
-MARGIN = np.float32(1e-3)
-WIDE = 4 * WIDTH
+# Scratch.boxes has a row for each of these, in tiles. N_TILES is 0 unless the triangle is small.
+LEFT, TOP, RIGHT, BOTTOM, N_TILES = range(5)
+# Scratch.floats and Scratch.ints hold linear functions of the pixel: the weights of the three corners and the nearness;
+# and red with blue, and green with the id, in 256ths. Each has a row for its value at the box's first pixel, and for
+# its steps to the next pixel, row of pixels, tile and row of tiles.
+START, ACROSS, DOWN, NEXT, WRAP, N_TERMS = range(6)
 
 
-@inline
-def draw_faces(model: Model, placed: Placed, optics: Optics, canvas: Canvas) -> None:
-    part, level = placed.part, placed.level
-    plain = part.n_mips == 0 and not part.blended
-    left, top, right, bottom = optics.width, optics.height, -1, -1
-    for i in range(_list_facing(model, placed, optics, canvas)):
-        corners = _corners(model, level.face + canvas.facing[i])
-        box = _bounds(canvas.projected, corners, optics)
-        if box[0] > box[2] or box[1] > box[3]:
-            continue
-        left, top, right, bottom = min(left, box[0]), min(top, box[1]), max(right, box[2]), max(bottom, box[3])
-        per_pixel = (box[2] - box[0] + 1) * (box[3] - box[1] + 1) > part.coarse_area
-        # The constant gives the common case a copy of the loop with nothing else in it.
-        if plain and not per_pixel:
-            _fill(model, placed, optics, canvas, corners, box, True, False)
-        else:
-            _fill(model, placed, optics, canvas, corners, box, False, per_pixel)
+@stage
+def draw_faces(model: Model, placed: Placed, optics: Optics, canvas: Canvas, scratch: Scratch, count: int) -> None:
+    plain, seg, boxes = placed.part.n_mips == 0 and not placed.part.blended, placed.part.link + 1, scratch.boxes
+    left, top, right, bottom = canvas.color.shape[1], len(canvas.color), -1, -1
+    for first in range(0, count, WIDTH):
+        _set_up(optics, scratch, first, seg)
+        for i in range(min(WIDTH, count - first)):
+            if plain and _get(boxes, N_TILES, i):
+                box = _box(scratch, i)
+                # The constant gives scenes of few links a copy of the loop that leaves the nearness alone.
+                if canvas.id_mask:
+                    _fill_small(canvas, scratch, i, canvas.id_mask, seg)
+                else:
+                    _fill_small(canvas, scratch, i, 0, 0)
+            else:
+                box = fill_exactly(model, placed, optics, canvas, scratch, first + i)
+            left, top, right, bottom = min(left, box[0]), min(top, box[1]), max(right, box[2]), max(bottom, box[3])
     for y in range(top, bottom + 1):
         canvas.touched[y, 0], canvas.touched[y, 1] = min(canvas.touched[y, 0], left), max(canvas.touched[y, 1], right)
 
 
 @inline
-def _corners(model: Model, face: int) -> tuple[int, int, int]:
-    return model.faces[face, 0], model.faces[face, 1], model.faces[face, 2]
+def _set_up(optics: Optics, scratch: Scratch, first: int, seg: int) -> None:
+    xs, ys = corner_pairs(scratch.pixels, scratch.shown, first)
+    left, right = _tile_range(xs, optics.width, TILE_WIDTH)
+    top, bottom = _tile_range(ys, optics.height, TILE_HEIGHT)
+    x1, y1, x2, y2 = xs[1] - xs[0], ys[1] - ys[0], xs[2] - xs[0], ys[2] - ys[0]
+    area, n_tiles = signed_area(xs, ys), (right - left + 1) * (bottom - top + 1)
+    side = maximum(absolute(x1) + absolute(y1), absolute(x2) + absolute(y2))
+    small = (area * -MAX_SLIMNESS > side * (side + TILE_WIDTH)) & (side <= MAX_SIDE) & (n_tiles <= MAX_TILES)
+    for row, value in enumerate((left, top, right, bottom, select(small, n_tiles, 0.0))):
+        store(scratch.boxes, row * WIDTH, to_int(value))
 
-
-@inline
-def _list_facing(model: Model, placed: Placed, optics: Optics, canvas: Canvas) -> int:
-    """Lists the faces that are not turned away, without a branch, and counts them."""
-    count = 0
-    for face in range(placed.level.n_faces):
-        corners = _corners(model, placed.level.face + face)
-        x, y = corner_values(canvas.projected, PIXEL, corners), corner_values(canvas.projected, PIXEL + 1, corners)
-        canvas.facing[np.uint64(count)] = face
-        count += not (x[1] - x[0]) * (y[2] - y[0]) >= (x[2] - x[0]) * (y[1] - y[0])
-    return count
-
-
-@inline
-def _bounds(projected: Floats, corners: tuple[int, int, int], optics: Optics) -> Box:
-    """The pixels round the piece of a triangle that is beyond the near plane."""
-    x, y = corner_values(projected, PIXEL, corners), corner_values(projected, PIXEL + 1, corners)
-    left, top, right, bottom = min(x), min(y), max(x), max(y)
-    if np.isnan(x[0] + x[1] + x[2]):
-        left, top, right, bottom = _cut_bounds(projected, corners, optics.near)
-    width, height, zero, one = np.float32(optics.width), np.float32(optics.height), np.float32(0), np.float32(1)
-    return (
-        int(np.ceil(_clamp(left - MARGIN, zero, width))),
-        int(np.ceil(_clamp(top - MARGIN, zero, height))),
-        int(np.floor(_clamp(right + MARGIN, -one, width - one))),
-        int(np.floor(_clamp(bottom + MARGIN, -one, height - one))),
+    scale, x, y = 1 / area, left * TILE_WIDTH - xs[0], top * TILE_HEIGHT - ys[0]
+    ux, uy, vx, vy = y2 * scale, (xs[0] - xs[2]) * scale, (ys[0] - ys[1]) * scale, x1 * scale
+    u, v = (x * ux + y * uy, ux, uy), (x * vx + y * vy, vx, vy)
+    back = (left - right) * TILE_WIDTH
+    _store_function(scratch.floats, 0, _grown(u), back)
+    _store_function(scratch.floats, 1, _grown(v), back)
+    _store_function(scratch.floats, 2, _grown((1 - u[0] - v[0], 0 - ux - vx, 0 - uy - vy)), back)
+    nearness, color = corner_pairs(scratch.values, scratch.shown, first)
+    nearness = as_float(nearness[0]), as_float(nearness[1]), as_float(nearness[2])
+    _store_function(scratch.floats, 3, _through(nearness, u, v), back)
+    r, g, b = (
+        _channel(color, 0xFF, 256.0, u, v),
+        _channel(color, 0xFF00, 1.0, u, v),
+        _channel(color, 0xFF0000, 1 / 256, u, v),
     )
+    red_blue = r[0] + (b[0] << 16) + 0x800080, r[1] + (b[1] << 16), r[2] + (b[2] << 16)
+    _store_function(scratch.ints, 0, red_blue, to_int(back))
+    _store_function(scratch.ints, 1, (g[0] + ((seg << 24) + 0x80), g[1], g[2]), to_int(back))
 
 
 @inline
-def _clamp(value: float, low: float, high: float) -> float:
-    """NaN becomes `low`."""
-    value = value if value > low else low
-    return value if value < high else high
+def _tile_range(values: Lanes3, size: int, tile: int) -> tuple[Lanes, Lanes]:
+    first, last = pixel_range(values, size)
+    return floor(first * (1 / tile)), floor(last * (1 / tile))
 
 
 @inline
-def _cut_bounds(projected: Floats, corners: tuple[int, int, int], near: float) -> tuple[float, float, float, float]:
-    xs, ys = corner_values(projected, CLIP, corners), corner_values(projected, CLIP + 1, corners)
-    ws = corner_values(projected, CLIP + 2, corners)
-    left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
-    for a in range(3):
-        for b in range(3):
-            if ws[a] >= near and (a == b or ws[b] < near):
-                t = 0.0 if a == b else (ws[a] - near) / (np.float64(ws[a]) - ws[b])
-                w = ws[a] if a == b else near
-                x, y = (xs[a] * (1 - t) + xs[b] * t) / w, (ys[a] * (1 - t) + ys[b] * t) / w
-                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
-    return np.float32(left - 1), np.float32(top - 1), np.float32(right + 1), np.float32(bottom + 1)
+def _grown(weight: Lanes3) -> Lanes3:
+    return weight[0] + minimum(MARGIN * (absolute(weight[1]) + absolute(weight[2])), MAX_GROWTH), weight[1], weight[2]
 
 
 @inline
-def _edges(projected: Floats, corners: tuple[int, int, int], x: int, y: int) -> tuple[bool, Triple, Triple, Triple]:
-    """Whether a triangle faces the camera; its three functions at pixel (x, y); their steps in x; and in y."""
-    a, b = _from_pixel(projected, corners[0], x, y), _from_pixel(projected, corners[1], x, y)
-    c = _from_pixel(projected, corners[2], x, y)
-    p, q, r = _cross(b, c), _cross(c, a), _cross(a, b)
-    volume = a[2] * p[2] + b[2] * q[2] + c[2] * r[2]
-    scale = 1 / volume
-    return (
-        volume < 0,
-        (np.float32(p[2] * scale), np.float32(q[2] * scale), np.float32(r[2] * scale)),
-        (np.float32(p[0] * scale), np.float32(q[0] * scale), np.float32(r[0] * scale)),
-        (np.float32(p[1] * scale), np.float32(q[1] * scale), np.float32(r[1] * scale)),
-    )
+def _through(values: Lanes3, u: Lanes3, v: Lanes3) -> Lanes3:
+    """The function with these values at the corners, given those of the second and third corner's weights."""
+    a, b = values[1] - values[0], values[2] - values[0]
+    return values[0] + a * u[0] + b * v[0], a * u[1] + b * v[1], a * u[2] + b * v[2]
 
 
 @inline
-def _from_pixel(projected: Floats, vertex: int, x: int, y: int) -> Triple:
-    w = np.float64(projected[CLIP + 2, vertex])
-    return projected[CLIP, vertex] - x * w, projected[CLIP + 1, vertex] - y * w, w
+def _channel(color: Lanes3, mask: int, scale: float, u: Lanes3, v: Lanes3) -> Lanes3:
+    values = to_float(color[0] & mask) * scale, to_float(color[1] & mask) * scale, to_float(color[2] & mask) * scale
+    start, across, down = _through(values, u, v)
+    return round_to_int(start), round_to_int(across), round_to_int(down)
 
 
 @inline
-def _cross(a: Triple, b: Triple) -> Triple:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+def _store_function(table: Any, index: int, function: Lanes3, back: Lanes) -> None:
+    start, across, down = function
+    at = index * N_TERMS * WIDTH
+    store(table, at + START * WIDTH, start)
+    store(table, at + ACROSS * WIDTH, across)
+    store(table, at + DOWN * WIDTH, down)
+    store(table, at + NEXT * WIDTH, across * TILE_WIDTH)
+    store(table, at + WRAP * WIDTH, across * back + down * TILE_HEIGHT)
 
 
 @inline
-def _span(at_start: Triple, steps: Triple, last: int) -> tuple[int, int]:
-    """The columns of a row, from 0 to `last`, outside of which some edge function is negative."""
-    low, high = 0.0, float(last)
-    for edge in range(3):
-        crossing = -at_start[edge] / steps[edge]
-        if steps[edge] > 0:
-            low = _clamp(crossing - 1, low, last + WIDTH)
-        elif steps[edge] < 0:
-            high = _clamp(crossing + 1, -1.0, high)
-    return int(low) & -WIDTH, int(high)
+def _fill_small(canvas: Canvas, scratch: Scratch, i: int, id_mask: int, seg: int) -> None:
+    floats, ints, (left, top, right, _) = scratch.floats, scratch.ints, _box(scratch, i)
+    x, y = tile_offsets()
+    red_blue, green_id = _first(ints, 0, i, x, y), _first(ints, 1, i, x, y)
+    x, y = to_float(x), to_float(y)
+    u, v, w = _first(floats, 0, i, x, y), _first(floats, 1, i, x, y), _first(floats, 2, i, x, y)
+    nearness = _first(floats, 3, i, x, y)
+    tile, column, skip = top * canvas.color.shape[1] + left, left, canvas.color.shape[1] - (right - left + 1)
+    # One loop, not two, since the end of each costs a mispredicted branch.
+    for _ in range(_get(scratch.boxes, N_TILES, i)):
+        kept = tagged(nearness, id_mask, seg)
+        # Negative where any weight is, or where something is as near.
+        loses = as_int(u) | as_int(v) | as_int(w) | ((load(canvas.nearness, tile * WIDTH) - kept) ^ -1)
+        put(canvas, tile * WIDTH, loses >= 0, kept, high_bytes(red_blue, green_id))
+        wraps = np.int64(column == right)
+        tile, column = tile + 1 + (skip & -wraps), column + 1 - ((right - left + 1) & -wraps)
+        step = NEXT + wraps
+        u, v = u + _get(floats, step, i), v + _get(floats, N_TERMS + step, i)
+        w, nearness = w + _get(floats, 2 * N_TERMS + step, i), nearness + _get(floats, 3 * N_TERMS + step, i)
+        red_blue, green_id = red_blue + _get(ints, step, i), green_id + _get(ints, N_TERMS + step, i)
 
 
 @inline
-def _fill(
-    model: Model,
-    placed: Placed,
-    optics: Optics,
-    canvas: Canvas,
-    corners: tuple[int, int, int],
-    box: Box,
-    plain: bool,
-    per_pixel: bool,
-) -> None:
-    left, top, last = box[0] & -WIDTH, box[1], box[2] - (box[0] & -WIDTH)
-    facing, origin, dx, dy = _edges(canvas.projected, corners, left, top)
-    if not facing or min(corner_values(canvas.projected, CLIP + 2, corners)) > optics.far:
-        return
-    reds, greens = corner_values(canvas.projected, LIT, corners), corner_values(canvas.projected, LIT + 1, corners)
-    blues = corner_values(canvas.projected, LIT + 2, corners)
-    nearest, stride, seg = 1 / optics.near, canvas.color.shape[1], placed.part.link + 1
-    for row in range(box[3] - top + 1):
-        y = np.float32(row)
-        start = origin[0] + y * dy[0], origin[1] + y * dy[1], origin[2] + y * dy[2]
-        column, end = _span(start, dx, last) if last >= WIDE else (0, last)
-        while column <= end:
-            x: Lanes = ramp() + column
-            at = (top + row) * stride + left + column
-            column += WIDTH
-            e0, e1, e2 = start[0] + x * dx[0], start[1] + x * dx[1], start[2] + x * dx[2]
-            nearness, before = e0 + e1 + e2, load(canvas.nearness, at)
-            inside = minimum(minimum(e0, e1), e2) >= nearness * -OVERLAP
-            wins = inside & (nearness > before) & (nearness <= nearest)
-            if not plain and not any_of(wins):
-                continue
-            depth, under = 1 / nearness, load(canvas.color, at)
-            weights = e0 * depth, e1 * depth, e2 * depth
-            if plain:
-                color = pack(interpolate(reds, weights), interpolate(greens, weights), interpolate(blues, weights))
-            else:
-                slopes = (dx[0] * depth, dx[1] * depth, dx[2] * depth), (dy[0] * depth, dy[1] * depth, dy[2] * depth)
-                color = paint(model, placed, canvas.projected, corners, weights, slopes, inside, under, per_pixel)
-            store(canvas.nearness, at, select(wins, nearness, before))
-            store(canvas.color, at, select(wins, color, under))
-            store(canvas.seg, at, select(wins, seg, load(canvas.seg, at)))
+def _first(table: Any, index: int, i: int, x: Lanes, y: Lanes) -> Lanes:
+    """A function's values in the first tile."""
+    row = index * N_TERMS
+    return _get(table, row + START, i) + x * _get(table, row + ACROSS, i) + y * _get(table, row + DOWN, i)
+
+
+@inline
+def _box(scratch: Scratch, i: int) -> tuple[int, int, int, int]:
+    left, top = np.int64(_get(scratch.boxes, LEFT, i)), np.int64(_get(scratch.boxes, TOP, i))
+    return left, top, np.int64(_get(scratch.boxes, RIGHT, i)), np.int64(_get(scratch.boxes, BOTTOM, i))
+
+
+@inline
+def _get(table: Any, row: int, lane: int) -> Any:
+    return table[np.uint64(row * WIDTH + lane)]

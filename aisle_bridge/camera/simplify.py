@@ -17,17 +17,19 @@ from aisle_bridge.camera.layout import Floats, Ints
 type Doubles = NDArray[np.float64]
 type Vector = tuple[float, float, float]
 
-ERRORS = (8e-6, 16e-6, 32e-6, 64e-6, 90e-6, 128e-6, 180e-6, 256e-6)
+ERRORS = (16e-6, 32e-6, 64e-6, 128e-6, 180e-6, 215e-6, 256e-6, 300e-6, 360e-6, 430e-6, 512e-6)
 """Metres, root mean square. The last bounds the error of depth at any distance."""
 MIN_FACES = 64
 BORDER_WEIGHT = 4.0
 CREASE_COSINE = 0.8
+TETHER = 0.03
+"""Holds a vertex where its planes leave it free to slide."""
 
 
 class Coarse(NamedTuple):
     error: float
     faces: Ints
-    points: Ints
+    points: Doubles
     """For each vertex, as are the next two."""
     patches: Ints
     normals: Doubles
@@ -37,7 +39,8 @@ def simplify(points: Floats, faces: Ints, patches: Ints) -> Iterator[Coarse]:
     """Yields ever coarser meshes. Open borders and those between patches keep their course."""
     if len(faces) < MIN_FACES:
         return
-    exact = points.astype(np.float64) - points.mean(axis=0)
+    centre = points.mean(axis=0, dtype=np.float64)
+    exact = points - centre
     table = np.column_stack([faces, patches]).astype(np.int32)
     quadrics = _quadrics(exact, table, *_faces_by_vertex(table, len(points)))
     kept = len(table)
@@ -47,10 +50,28 @@ def simplify(points: Floats, faces: Ints, patches: Ints) -> Iterator[Coarse]:
             table = table[: _collapse(exact, table, *_faces_by_vertex(table, len(points)), quadrics, error)]
             if len(table) >= 0.95 * before:
                 break
-        if 0 < len(table) <= (0.5 if error < ERRORS[3] else 0.85) * kept:
+        if 0 < len(table) <= (0.5 if error < ERRORS[2] else 0.85) * kept:
             kept = len(table)
             corners, owners, normals = _split_at_creases(exact, table, *_faces_by_vertex(table, len(points)))
-            yield Coarse(error, corners, owners[:, 0], owners[:, 1], normals)
+            yield Coarse(error, corners, _settled(exact, quadrics, owners) + centre, owners[:, 1], normals)
+
+
+@kernel
+def _settled(points: Doubles, quadrics: Doubles, owners: Ints) -> Doubles:
+    """Each vertex, moved to the least of its quadric. Left on the surface, they would shrink every convex shape."""
+    out = np.empty((len(owners), 3))
+    for vertex in range(len(owners)):
+        q, point = quadrics[owners[vertex, 0]], _row(points, owners[vertex, 0])
+        tether = TETHER * q[10] + 1e-30
+        slope = (
+            _dot((q[0], q[1], q[2]), point) + q[3],
+            _dot((q[1], q[4], q[5]), point) + q[6],
+            _dot((q[2], q[5], q[7]), point) + q[8],
+        )
+        a, b, c = (q[0] + tether, q[1], q[2]), (q[1], q[4] + tether, q[5]), (q[2], q[5], q[7] + tether)
+        for axis, row in enumerate((_cross(b, c), _cross(c, a), _cross(a, b))):
+            out[vertex, axis] = point[axis] - _dot(row, slope) / _dot(a, _cross(b, c))
+    return out
 
 
 @kernel

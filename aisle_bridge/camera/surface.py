@@ -1,13 +1,14 @@
 """The colour of a part, at its vertices and at the pixels of its triangles."""
 
-from typing import NamedTuple
+import numpy as np
 
-from aisle_bridge.camera.kernel import inline
+from aisle_bridge.camera.kernel import inline, stage
 from aisle_bridge.camera.lanes import (
     WIDTH,
     Lanes,
     Lanes3,
     absolute,
+    as_int,
     largest,
     load,
     maximum,
@@ -16,69 +17,58 @@ from aisle_bridge.camera.lanes import (
     splat,
     sqrt,
     store,
+    store_pairs,
     to_float,
     to_int,
 )
 from aisle_bridge.camera.layout import (
-    CLIP,
     COLOR,
     GLOW,
     LIT,
     NORMAL,
     OPACITY,
-    PIXEL,
     POSITION,
     UV,
+    Affine,
+    Corners,
     Floats,
     Model,
-    Optics,
-    Record,
+    Placed,
+    Scratch,
+    Triple,
 )
-from aisle_bridge.camera.lighting import shade
+from aisle_bridge.camera.lighting import Shader, decode, shade, shader_of, unit
 from aisle_bridge.camera.texture import mix, sample
 
-type Row = tuple[float, float, float, float]
-type Affine = tuple[Row, Row, Row]
-type Triple = tuple[float, float, float]
+ROUNDER = 2.0**23
+"""Added to a float, it leaves the nearest integer in the low bits."""
 
 
-class Placed(NamedTuple):
-    """A part as one frame shows it."""
-
-    part: Record
-    level: Record
-    to_world: Affine
-    to_clip: Affine
-    eye: Triple
-
-
-@inline
-def project(model: Model, placed: Placed, optics: Optics, out: Floats) -> None:
-    """Places and lights a part's vertices, into the rows of `out`."""
-    row = out.shape[1]
+@stage
+def light_vertices(model: Model, placed: Placed, scratch: Scratch) -> None:
+    """Gives the vertices of the shown faces their nearness and their colour."""
+    shader, first, textured = shader_of(model, placed, scratch.lights), placed.level.vertex, placed.part.n_mips > 0
     for i in range(0, placed.level.n_vertices, WIDTH):
-        at = placed.level.vertex + i
-        position = _rows(model.vertices, POSITION, at)
-        x, y, w = _apply(placed.to_clip, position, 1.0)
-        scale = select(w >= optics.near, 1 / w, float("nan"))
-        _store_rows(out, CLIP, i, (x, y, w))
-        store(out, PIXEL * row + i, x * scale)
-        store(out, (PIXEL + 1) * row + i, y * scale)
-        normal = _rows(model.vertices, NORMAL, at)
-        r, g, b = _light(model, placed, _rows(model.vertices, COLOR, at), normal, position)
-        if placed.part.n_mips:
+        if not scratch.needed[np.uint64(i // WIDTH)]:
+            continue
+        at = first + i
+        position, normal = load_rows(model.vertices, POSITION, at), load_rows(model.vertices, NORMAL, at)
+        r, g, b = shade(shader, load_rows(model.vertices, COLOR, at), normal, position)
+        if textured:
             # Light is affine in the texel and sRGB is nearly a square root, so two samples give every texel's colour.
-            black = _light(model, placed, (splat(0.0), splat(0.0), splat(0.0)), normal, position)
+            black = shade(shader, (splat(0.0), splat(0.0), splat(0.0)), normal, position)
             glow = minimum(black[0], minimum(black[1], black[2]))
             glow = glow * glow
-            store(out, GLOW * row + i, glow)
-            _store_rows(out, LIT, i, (r * r - glow, g * g - glow, b * b - glow))
+            store(scratch.lit, GLOW * scratch.lit.shape[1] + i, glow)
+            _store_rows(scratch.lit, LIT, i, (r * r - glow, g * g - glow, b * b - glow))
         else:
-            _store_rows(out, LIT, i, (minimum(r, 255), minimum(g, 255), minimum(b, 255)))
+            r, g, b = minimum(r, 255), minimum(g, 255), minimum(b, 255)
+            _store_rows(scratch.lit, LIT, i, (r, g, b))
+            store_pairs(scratch.values, 2 * i, as_int(1 / apply(placed.to_clip, position, 1.0)[2]), pack(r, g, b))
 
 
 @inline
-def corner_values(rows: Floats, row: int, corners: tuple[int, int, int]) -> Triple:
+def corner_values(rows: Floats, row: int, corners: Corners) -> Triple:
     return rows[row, corners[0]], rows[row, corners[1]], rows[row, corners[2]]
 
 
@@ -90,15 +80,16 @@ def interpolate(values: Triple, weights: Lanes3) -> Lanes:
 @inline
 def pack(r: Lanes, g: Lanes, b: Lanes) -> Lanes:
     """Channels in 0..255 as one integer."""
-    return to_int(r + 0.5) | (to_int(g + 0.5) << 8) | (to_int(b + 0.5) << 16)
+    return (as_int(r + ROUNDER) & 255) | (as_int(g + ROUNDER) << 8) | (as_int(b + ROUNDER) << 16)
 
 
 @inline
 def paint(
     model: Model,
     placed: Placed,
-    projected: Floats,
-    corners: tuple[int, int, int],
+    shader: Shader,
+    lit: Floats,
+    corners: Corners,
     weights: Lanes3,
     slopes: tuple[Lanes3, Lanes3],
     inside: Lanes,
@@ -120,11 +111,11 @@ def paint(
         r, g, b = _blend_rows(model.vertices, COLOR, vertices, weights)
         normal = _blend_rows(model.vertices, NORMAL, vertices, weights)
         position = _blend_rows(model.vertices, POSITION, vertices, weights)
-        r, g, b = _light(model, placed, (r * tr, g * tg, b * tb), normal, position)
+        r, g, b = shade(shader, (r * decode(tr), g * decode(tg), b * decode(tb)), unit(normal), position)
     else:
-        r, g, b = _blend_rows(projected, LIT, corners, weights)
+        r, g, b = _blend_rows(lit, LIT, corners, weights)
         if part.n_mips:
-            glow = interpolate(corner_values(projected, GLOW, corners), weights)
+            glow = interpolate(corner_values(lit, GLOW, corners), weights)
             r, g, b = sqrt(glow + r * tr * tr), sqrt(glow + g * tg * tg), sqrt(glow + b * tb * tb)
     color = pack(minimum(r, 255), minimum(g, 255), minimum(b, 255))
     if part.blended:
@@ -143,20 +134,12 @@ def _coordinate(values: Triple, weights: Lanes3, slopes: tuple[Lanes3, Lanes3], 
 
 
 @inline
-def _light(model: Model, placed: Placed, color: Lanes3, normal: Lanes3, position: Lanes3) -> Lanes3:
-    eye = splat(placed.eye[0]), splat(placed.eye[1]), splat(placed.eye[2])
-    normal, position = _apply(placed.to_world, normal, 0.0), _apply(placed.to_world, position, 1.0)
-    r, g, b = shade(model.lights, placed.part, color, normal, position, eye)
-    return 255 * r, 255 * g, 255 * b
-
-
-@inline
 def _channel(packed: Lanes, index: int) -> Lanes:
     return to_float((packed >> (8 * index)) & 255) * (1 / 255)
 
 
 @inline
-def _apply(matrix: Affine, vector: Lanes3, w: float) -> Lanes3:
+def apply(matrix: Affine, vector: Lanes3, w: float) -> Lanes3:
     (a, b, c), (x, y, z) = matrix, vector
     return (
         a[3] * w + x * a[0] + y * a[1] + z * a[2],
@@ -166,7 +149,7 @@ def _apply(matrix: Affine, vector: Lanes3, w: float) -> Lanes3:
 
 
 @inline
-def _rows(rows: Floats, first: int, column: int) -> Lanes3:
+def load_rows(rows: Floats, first: int, column: int) -> Lanes3:
     n = rows.shape[1]
     return load(rows, first * n + column), load(rows, (first + 1) * n + column), load(rows, (first + 2) * n + column)
 
@@ -178,7 +161,7 @@ def _store_rows(rows: Floats, first: int, column: int, values: Lanes3) -> None:
 
 
 @inline
-def _blend_rows(rows: Floats, first: int, corners: tuple[int, int, int], weights: Lanes3) -> Lanes3:
+def _blend_rows(rows: Floats, first: int, corners: Corners, weights: Lanes3) -> Lanes3:
     return (
         interpolate(corner_values(rows, first, corners), weights),
         interpolate(corner_values(rows, first + 1, corners), weights),

@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from aisle_bridge.camera.kernel import inline
-from aisle_bridge.camera.lanes import Lanes, floor, gather_pairs, to_int
+from aisle_bridge.camera.lanes import Lanes, floor, gather_pairs, high_bytes, to_int
 from aisle_bridge.camera.layout import Ints, Model, Record
 
 MAX_SIDE = 2048
 MAX_FOOTPRINT = 1.7
 """The most texels that a pixel may span before the next smaller copy is used."""
+ALTERNATE, HALVES = 0x00FF00FF, 0x00800080
+"""Every other channel of a packed colour, and what rounds two channels in 256ths."""
 
 
 def mip_chain(texture: NDArray[np.uint8]) -> Iterator[Ints]:
@@ -38,15 +40,15 @@ def sample(model: Model, part: Record, u: Lanes, v: Lanes, du: float, dv: float)
     x = to_int((u - floor(u)) * (256 * mip.width)) - 128
     y = to_int((v - floor(v)) * (256 * mip.height)) - 128
     index = mip.start + ((y >> 8) & (mip.height - 1)) * (mip.width + 1) + ((x >> 8) & (mip.width - 1))
-    top_left, top_right = gather_pairs(model.texels, index)
-    bottom_left, bottom_right = gather_pairs(model.texels, index + (mip.width + 1))
+    top_left, top_right = gather_pairs(model.texels, index, 1)
+    bottom_left, bottom_right = gather_pairs(model.texels, index + (mip.width + 1), 1)
     return mix(mix(top_left, top_right, x & 255), mix(bottom_left, bottom_right, x & 255), y & 255)
 
 
 @inline
 def mix(a: Lanes, b: Lanes, share: Lanes) -> Lanes:
     """Packed colours, `share` 256ths of the way from `a` to `b`. Each product carries two channels."""
-    rest, alternate = 256 - share, 0x00FF00FF
-    even = (a & alternate) * rest + (b & alternate) * share + 0x00800080
-    odd = ((a >> 8) & alternate) * rest + ((b >> 8) & alternate) * share + 0x00800080
-    return ((even >> 8) & alternate) | (odd & (alternate << 8))
+    rest = 256 - share
+    even = (a & ALTERNATE) * rest + (b & ALTERNATE) * share + HALVES
+    odd = ((a >> 8) & ALTERNATE) * rest + ((b >> 8) & ALTERNATE) * share + HALVES
+    return high_bytes(even, odd)

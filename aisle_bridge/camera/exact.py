@@ -1,0 +1,172 @@
+"""Fills a triangle of any size and material, with perspective.
+
+Edges are tested in homogeneous coordinates, so a triangle that passes the camera needs no cutting: three functions,
+each linear in the pixel, are all positive inside it. Their sum is 1 / depth, and their shares of the sum are the
+perspective-correct weights of the corners.
+"""
+
+import numpy as np
+
+from aisle_bridge.camera.canvas import put, tagged, tile_offsets
+from aisle_bridge.camera.faces import MARGIN
+from aisle_bridge.camera.kernel import inline, stage
+from aisle_bridge.camera.lanes import WIDTH, any_of, as_int, load, minimum, splat, to_float
+from aisle_bridge.camera.layout import (
+    POSITION,
+    TILE_HEIGHT,
+    TILE_WIDTH,
+    Canvas,
+    Corners,
+    Model,
+    Optics,
+    Placed,
+    Scratch,
+    Triple,
+)
+from aisle_bridge.camera.lighting import shader_of
+from aisle_bridge.camera.surface import apply, paint
+
+type Box = tuple[int, int, int, int]
+"""First column, first row, last column, last row."""
+type Triangle = tuple[Triple, Triple, Triple]
+"""Each corner's (x w, y w, w)."""
+type Edges = tuple[Triple, Triple, Triple]
+"""The three functions at a box's first pixel; their steps in x; their steps in y."""
+
+OVERLAP = 4e-6
+"""Triangles grow by this share of their size, so that rounding leaves no hole between two."""
+
+
+@stage
+def fill_exactly(model: Model, placed: Placed, optics: Optics, canvas: Canvas, scratch: Scratch, face: int) -> Box:
+    """Draws a shown face, and returns the tiles that it may have touched."""
+    corners = scratch.shown[0, face], scratch.shown[1, face], scratch.shown[2, face]
+    triangle = _clip(model, placed, corners[0]), _clip(model, placed, corners[1]), _clip(model, placed, corners[2])
+    left, top, right, bottom = _bounds(triangle, optics)
+    box = left // TILE_WIDTH, top // TILE_HEIGHT, right // TILE_WIDTH, bottom // TILE_HEIGHT
+    volume, edges = _edges(triangle, box[0] * TILE_WIDTH, box[1] * TILE_HEIGHT)
+    a, b, c = triangle[0][2], triangle[1][2], triangle[2][2]
+    if left > right or top > bottom or not volume < 0 or min(a, b, c) > optics.far:
+        return optics.width, optics.height, -1, -1
+    per_pixel = -volume > 2 * placed.part.coarse_area * max(a * b * c, 0.0) and placed.part.coarse_area < np.inf
+    # The constant gives the common case a copy of the loop with nothing else in it.
+    colors = scratch.values[corners[0], 1], scratch.values[corners[1], 1], scratch.values[corners[2], 1]
+    if colors[0] == colors[1] == colors[2] and not (per_pixel or placed.part.n_mips or placed.part.blended):
+        _fill(model, placed, optics, canvas, scratch, corners, edges, box, True, False)
+    else:
+        _fill(model, placed, optics, canvas, scratch, corners, edges, box, False, per_pixel)
+    return box
+
+
+@inline
+def _clip(model: Model, placed: Placed, vertex: int) -> Triple:
+    at = placed.level.vertex + vertex
+    position = model.vertices[POSITION, at], model.vertices[POSITION + 1, at], model.vertices[POSITION + 2, at]
+    return apply(placed.to_clip, position, 1.0)
+
+
+@inline
+def _bounds(triangle: Triangle, optics: Optics) -> Box:
+    """The pixels round the piece of a triangle that is beyond the near plane."""
+    left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
+    for i in range(3):
+        a = triangle[i]
+        for j in range(3):
+            b = triangle[j]
+            if a[2] >= optics.near and (i == j or b[2] < optics.near):
+                t, w = (0.0, a[2]) if i == j else ((a[2] - optics.near) / (a[2] - b[2]), optics.near)
+                x, y = (a[0] + t * (b[0] - a[0])) / w, (a[1] + t * (b[1] - a[1])) / w
+                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    return (
+        int(np.ceil(_clamp(left - MARGIN, 0.0, optics.width))),
+        int(np.ceil(_clamp(top - MARGIN, 0.0, optics.height))),
+        int(np.floor(_clamp(right + MARGIN, -1.0, optics.width - 1))),
+        int(np.floor(_clamp(bottom + MARGIN, -1.0, optics.height - 1))),
+    )
+
+
+@inline
+def _clamp(value: float, low: float, high: float) -> float:
+    """NaN becomes `low`."""
+    value = value if value > low else low
+    return value if value < high else high
+
+
+@inline
+def _edges(triangle: Triangle, x: int, y: int) -> tuple[float, Edges]:
+    """Twice the signed area in pixels times the corners' depths, and the functions from pixel (x, y) on."""
+    a, b, c = _from_pixel(triangle[0], x, y), _from_pixel(triangle[1], x, y), _from_pixel(triangle[2], x, y)
+    p, q, r = _cross(b, c), _cross(c, a), _cross(a, b)
+    volume = a[2] * p[2] + b[2] * q[2] + c[2] * r[2]
+    scale = 1 / volume
+    return volume, (
+        (p[2] * scale, q[2] * scale, r[2] * scale),
+        (p[0] * scale, q[0] * scale, r[0] * scale),
+        (p[1] * scale, q[1] * scale, r[1] * scale),
+    )
+
+
+@inline
+def _from_pixel(corner: Triple, x: int, y: int) -> Triple:
+    return corner[0] - x * corner[2], corner[1] - y * corner[2], corner[2]
+
+
+@inline
+def _cross(a: Triple, b: Triple) -> Triple:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inline
+def _span(at_start: Triple, dx: Triple, dy: Triple, last: int) -> tuple[int, int]:
+    """The tiles of a row, from 0 to `last`, outside of which some function is negative."""
+    low, high = 0.0, float(last)
+    for edge in range(3):
+        crossing = (at_start[edge] + max(dy[edge], 0.0)) * (-1 / TILE_WIDTH / dx[edge])
+        low = _clamp(crossing if dx[edge] > 0 else low, low, last + 1.0)
+        high = _clamp(crossing + 0.1 if dx[edge] < 0 else high, -1.0, high)
+    return int(low), int(np.floor(high))
+
+
+@inline
+def _fill(
+    model: Model,
+    placed: Placed,
+    optics: Optics,
+    canvas: Canvas,
+    scratch: Scratch,
+    corners: Corners,
+    edges: Edges,
+    box: Box,
+    flat: bool,
+    per_pixel: bool,
+) -> None:
+    (origin, dx, dy), (left, top, right, bottom) = edges, box
+    shader, flat_color = shader_of(model, placed, scratch.lights), scratch.values[corners[0], 1]
+    nearest, seg = 1 / optics.near, placed.part.link + 1
+    across, down = tile_offsets()
+    across, down = to_float(across), to_float(down)
+    for row in range(bottom - top + 1):
+        y = row * TILE_HEIGHT
+        start = origin[0] + y * dy[0], origin[1] + y * dy[1], origin[2] + y * dy[2]
+        first, last = _span(start, dx, dy, right - left)
+        starts = start[0] + down * dy[0], start[1] + down * dy[1], start[2] + down * dy[2]
+        # On a sliver the functions are steep, and their sum in single precision is too rough for a depth.
+        start_sum = (start[0] + start[1] + start[2]) + down * (dy[0] + dy[1] + dy[2])
+        for column in range(first, last + 1):
+            x, at = across + column * TILE_WIDTH, ((top + row) * canvas.color.shape[1] + left + column) * WIDTH
+            e0, e1, e2 = starts[0] + x * dx[0], starts[1] + x * dx[1], starts[2] + x * dx[2]
+            total, nearness = e0 + e1 + e2, start_sum + x * (dx[0] + dx[1] + dx[2])
+            # The sign of each of these is set where its test fails.
+            outside = as_int(minimum(minimum(e0, e1), e2) + nearness * OVERLAP)
+            kept = tagged(nearness, canvas.id_mask, seg)
+            wins = (outside | as_int(nearest - nearness) | ((load(canvas.nearness, at) - kept) ^ -1)) >= 0
+            if flat:
+                put(canvas, at, wins, kept, splat(flat_color | (seg << 24)))
+            elif any_of(wins):
+                depth, under = 1 / total, load(canvas.color, at)
+                weights = e0 * depth, e1 * depth, e2 * depth
+                slopes = (dx[0] * depth, dx[1] * depth, dx[2] * depth), (dy[0] * depth, dy[1] * depth, dy[2] * depth)
+                color = paint(
+                    model, placed, shader, scratch.lit, corners, weights, slopes, outside >= 0, under, per_pixel
+                )
+                put(canvas, at, wins, kept, (color & 0xFFFFFF) | (seg << 24))

@@ -1,0 +1,32 @@
+"""Memory for images, used again once nobody holds them."""
+
+import math
+import weakref
+from collections import deque
+
+import numpy as np
+from numpy.typing import NDArray
+
+SPARE_BYTES = 32
+"""After the last pixel, since the kernels write whole lanes."""
+MAX_IDLE = 4
+
+
+class ImagePool[T: np.generic]:
+    """The allocator gives large blocks back to the system, and touching new ones can take longer than a frame."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: type[T]) -> None:
+        self._shape, self._dtype = shape, dtype
+        self._bytes = math.prod(shape) * np.dtype(dtype).itemsize + SPARE_BYTES
+        self._idle: deque[bytearray] = deque(maxlen=MAX_IDLE)
+        self._nothing = np.empty((0, *shape[1:]), dtype)
+
+    def take(self, wanted: bool) -> NDArray[T]:
+        """An image of unspecified content, or one of no rows if none is wanted. For one thread at a time."""
+        if not wanted:
+            return self._nothing
+        memory = self._idle.pop() if self._idle else bytearray(self._bytes)
+        # Every view and memoryview of the image keeps this array alive.
+        image: NDArray[T] = np.ndarray(self._shape, self._dtype, memory)
+        weakref.finalize(image, self._idle.append, memory)
+        return image
