@@ -70,7 +70,7 @@ class Bridge:
         for reset in orders.resets:
             self.digest.add(RESET, reset.env, reset.seed.to_bytes(4))
         for result in orders.results:
-            self.digest.add(EPISODE_RESULT, 0, f"{result.status} {result.failure}".encode())
+            self.digest.add(EPISODE_RESULT, result.env_id, f"{result.status} {result.failure}".encode())
         self.results += orders.results
 
     def _apply(self, orders: Orders) -> None:

@@ -39,6 +39,7 @@ class EpisodeResult(BaseModel):
     seed: int
     goal_id: str
     verifier: Literal["oracle", "realistic"] = "oracle"
+    env_id: int = 0
 
     @model_validator(mode="after")
     def _failure_matches_status(self) -> Self:
@@ -138,9 +139,9 @@ def _resets(contract: Contract, sender: str, messages: Sequence[Message]) -> lis
 
 
 def _result(contract: Contract, sender: str, message: Message) -> EpisodeResult:
-    _env(contract, sender, message)
+    env = _env(contract, sender, message)
     try:
-        return EpisodeResult.model_validate(message.meta)
+        return EpisodeResult.model_validate(message.meta | {"env_id": env})
     except ValidationError as error:
         causes = (": ".join([*map(str, found["loc"]), found["msg"]]) for found in error.errors())
         raise ValueError("; ".join(causes)) from None

@@ -19,12 +19,15 @@ class Episodes(Participant):
         self.begun = [0] * self.n_envs
         self.ends = dict.fromkeys(range(self.n_envs), 0.0)
         self.first_end = 0.0
+        self.turn, self.reset_turns = -1, [0] * self.n_envs
 
     def on_episode_result(self, result: Message) -> None:
-        if (env := result.env_id or 0) in self.ends and self.ends[env] - self.episode_s < result.time + 1e-9:
+        # A verdict from the very turn in which its episode ran out of time must not end the next one.
+        if (env := result.env_id or 0) in self.ends and result.stamp.turn > self.reset_turns[env]:
             self.ends[env] = self.first_end = self.time
 
     def on_turn(self) -> None:
+        self.turn += 1
         now = self.time + 1e-9
         if now < self.first_end:
             return
@@ -35,7 +38,7 @@ class Episodes(Participant):
             seed = (self.run.seed + episode * self.n_envs + env) % 2**32
             self.send(RESET, [seed, 0], env_id=env, request_id=f"episode-{episode}-env-{env}")
             self.begun[env] += 1
-            self.ends[env] = self.time + self.episode_s
+            self.ends[env], self.reset_turns[env] = self.time + self.episode_s, self.turn
         if self.ends:
             self.first_end = min(self.ends.values())
         else:

@@ -9,6 +9,7 @@ from aisle_bridge.files import Config
 from aisle_bridge.lockstep.contract import Rung
 
 MAX_NODES = 1000
+MAX_ENVS = 65536
 
 
 def _token(name: str) -> str:
@@ -98,6 +99,8 @@ class Budgets(Config):
 class Graph(Config):
     scene: str = "desk"
     """A scene file, relative to the graph file, or the name of a built-in scene."""
+    n_envs: int | None = Field(None, ge=1, le=MAX_ENVS)
+    """How many copies of the scene step together. The scene file's number by default."""
     perception: Rung = "L0"
     """L0 offers `poses`, L1 offers segmentation instead, and L2 neither."""
     nodes: dict[Name, Node] = Field(min_length=1, max_length=MAX_NODES)

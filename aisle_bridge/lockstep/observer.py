@@ -30,6 +30,7 @@ class Observer:
         self._dropped = {port: [0] * contract.n_envs for port in contract.commands}
         self._dropped_meta: dict[tuple[str, int], str] = {}
         self._seq: dict[tuple[str, int], int] = {}
+        self._published: dict[str, NDArray[Any]] = {}
         self._messages: list[Message] = []
         self._counts: Counter[str] = Counter()
         self.frames = {name: 0 for name, port in self._ports.items() if port.camera}
@@ -72,6 +73,12 @@ class Observer:
 
     def _emit_state(self, stamp: Stamp, name: str, envs: Sequence[int]) -> None:
         values = self._world.read(name)
+        if self._batched and len(envs) < len(values):
+            # The other rows repeat what they last said: one env's reset must not bring news of another.
+            fresh, values = values[envs], self._published[name].copy()
+            values[envs] = fresh
+            values.setflags(write=False)
+        self._published[name] = values
         self._digest.add(name, ALL_ENVS, values)
         for env in (ALL_ENVS,) if self._batched else envs:
             self._emit(stamp, name, env, values if self._batched else values[env], self._state_meta(name, env))

@@ -35,17 +35,19 @@ class Project:
         graph = source.parse(Graph)
         if not (scene := _find_scene(graph.scene, path.parent)).is_file():
             raise FileError([source.problem(("scene",), "UNKNOWN_SCENE", _no_scene(scene))])
-        self._check(source, graph, SceneFile(scene))
+        self._check(source, graph, SceneFile(scene, graph.n_envs))
 
     @classmethod
-    def driven(cls, scene: str | Path, observe: Iterable[str] | None = None, **bridge: Any) -> Self:
+    def driven(
+        cls, scene: str | Path, observe: Iterable[str] | None = None, n_envs: int | None = None, **bridge: Any
+    ) -> Self:
         """The graph of a scene, by name or path, whose one node is a caller that holds every command and the reset.
 
         The caller gets the ports in `observe`, or else every one that is neither a camera's nor the oracle's.
         """
         if not (path := _find_scene(str(scene), Path())).is_file():
             raise AisleError(_no_scene(path))
-        file = SceneFile(path)
+        file = SceneFile(path, n_envs)
         contract = contract_of(file.config)
         if observe is None:
             observe = [name for name, port in contract.ports.items() if not port.camera and not port.oracle]
@@ -59,8 +61,13 @@ class Project:
             "bridge": {"inputs": {name: f"{CALLER}/{name}" for name in outputs}, "batched": contract.n_envs > 1}
             | bridge,
         }
+        return cls.of(file.source, Graph.model_validate(graph), file)
+
+    @classmethod
+    def of(cls, source: YamlFile, graph: Graph, scene: SceneFile) -> Self:
+        """A graph that is no file's content. Its mistakes are reported in `source`, and its classes lie beside that."""
         project = cls.__new__(cls)
-        project._check(file.source, Graph.model_validate(graph), file)
+        project._check(source, graph, scene)
         return project
 
     def _check(self, source: YamlFile, graph: Graph, scene: SceneFile) -> None:
@@ -150,6 +157,12 @@ class Project:
 
 class _Params(Config, arbitrary_types_allowed=True, protected_namespaces=(), use_attribute_docstrings=False):
     pass
+
+
+def graph_path(name: str) -> Path:
+    """A graph file or, where there is no such file, the built-in graph of that name."""
+    path, builtin = Path(name).expanduser(), DEMO_GRAPH.with_name(f"{Path(name).name}.yaml")
+    return builtin if name == builtin.stem and builtin.is_file() and not path.is_file() else path
 
 
 def _find_scene(name: str, folder: Path) -> Path:

@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from aisle_bridge.errors import AisleError, suggest
 from aisle_bridge.files import CONFIG_DIR, Config, FileError, Location, YamlFile
-from aisle_bridge.lockstep.graph import Name
+from aisle_bridge.lockstep.graph import MAX_ENVS, Name
 
 GENESIS_ASSETS = "genesis://"
 TOOL = "tool"
@@ -128,7 +128,7 @@ class SceneConfig(Config):
     rates: Rates = Rates()
     renderer: Literal["fast", "genesis"] = "fast"
     """`genesis` adds shadows and can use a GPU, but needs OpenGL and is far slower on a CPU."""
-    n_envs: int = Field(1, ge=1, le=65536)
+    n_envs: int = Field(1, ge=1, le=MAX_ENVS)
     dt: float = Field(0.01, ge=1e-6, le=1)
     """The simulated time of one turn."""
     substeps: int = Field(1, ge=1, le=1000)
@@ -141,11 +141,13 @@ class SceneConfig(Config):
 
 
 class SceneFile:
-    """A checked scene, and where it came from."""
+    """A checked scene, and where it came from. `n_envs` replaces the file's."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, n_envs: int | None = None) -> None:
         self.source = YamlFile(path)
         self.config = self.source.parse(SceneConfig)
+        if n_envs:
+            self.config = self.config.model_copy(update={"n_envs": n_envs})
         if mistakes := [self.source.problem(at, "BAD_SCENE", cause) for at, cause in _mistakes(self.config)]:
             raise FileError(mistakes)
 

@@ -17,10 +17,9 @@ from aisle_bridge.sim.calibration import lenses_of
 from aisle_bridge.sim.config import Object, SceneFile, Vector
 from aisle_bridge.sim.genesis_renderer import GenesisRenderer
 from aisle_bridge.sim.geometry import extract_geometry
-from aisle_bridge.sim.physics import Floats, Link
+from aisle_bridge.sim.physics import GROUND, Floats, Link, StepFailed
 from aisle_bridge.sim.placement import place
 
-GROUND = "ground"
 
 
 class GenesisPhysics:
@@ -66,13 +65,19 @@ class GenesisPhysics:
         coordinates[:, self._qs] = joints
         coordinates[:, self._object_qs] = objects.reshape(len(envs), -1)
         self._solver.set_qpos(coordinates if self._batched else coordinates[0], envs_idx=chosen)
+        # Reading them brings only these envs' links up to date. Left to the next step, that would be done for every
+        # env, by a kernel that rounds differently, and one env's reset would change the last bits of the others.
+        self.link_poses()
 
     def step(self, targets: Floats | None) -> None:
         if targets is not None:
             self._solver.control_dofs_position(targets if self._batched else targets[0], self._dofs)
         self.scene.sim.step()
         # Genesis would only report a failed step in the next one, after its state had been published.
-        self.scene.sim.check_errno()
+        try:
+            self.scene.sim.check_errno()
+        except gs.GenesisException as error:
+            raise StepFailed(np.flatnonzero(self.scene.get_error_envs_mask().numpy(force=True)), str(error)) from error
 
     def coordinates(self) -> Floats:
         return self._rows(self._solver.get_qpos())

@@ -9,8 +9,23 @@ from numpy.typing import NDArray
 
 from aisle_bridge.camera.geometry import Geometry
 from aisle_bridge.camera.model import Renderer
+from aisle_bridge.errors import AisleError
 
 type Floats = NDArray[np.float32]
+
+GROUND = "ground"
+"""The name of the ground plane's link."""
+
+
+class StepFailed(AisleError):
+    """Names the envs whose state stopped being finite, or that overran one of the engine's capacities."""
+
+    code = "STEP_FAILED"
+
+    def __init__(self, envs: NDArray[np.intp], cause: str) -> None:
+        self.envs: list[int] = envs.tolist()
+        more = f" and {len(envs) - 10} more" if len(envs) > 10 else ""
+        super().__init__(f"physics failed in env {', '.join(map(str, self.envs[:10]))}{more}: {cause}")
 
 
 class Link(NamedTuple):

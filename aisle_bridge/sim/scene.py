@@ -13,7 +13,7 @@ from aisle_bridge.lockstep.messages import Drawing
 from aisle_bridge.sim.bases import floating_state
 from aisle_bridge.sim.calibration import rigs_of
 from aisle_bridge.sim.config import SceneFile
-from aisle_bridge.sim.physics import Floats, Physics
+from aisle_bridge.sim.physics import Floats, Physics, StepFailed
 from aisle_bridge.sim.placement import place
 from aisle_bridge.sim.ports import contract_of
 from aisle_bridge.sim.studio import Studio
@@ -119,6 +119,8 @@ class Scene:
 
     def _refresh(self) -> None:
         self._coordinates = _frozen(self.physics.coordinates())
+        if not (finite := np.isfinite(self._coordinates)).all():
+            raise StepFailed(np.flatnonzero(~finite.all(axis=1)), "the state holds NaN or infinity")
         self._link_poses = None
 
 
