@@ -16,9 +16,9 @@ from aisle_bridge.e1.status import (
     DISABLED,
     ENABLED,
     FALLEN,
-    JOINTS,
     PREPARED,
     RUNNING,
+    STANCE,
     WALKING,
     Motor,
     Status,
@@ -51,7 +51,6 @@ MOTOR_OK, MOTOR_FAULT, FAULTY_MOTOR = 1, 0x0A, 8
 GYRO_NOISE = 1e-4
 BODY_START_S = 600
 BODY_SILENCE_S = 0.2
-_STANCE = {1: 0.267, 12: -0.267, 7: -0.149, 8: 0.322, 9: -0.172, 18: -0.149, 19: 0.322, 20: -0.172}
 
 
 class BodyState(NamedTuple):
@@ -76,7 +75,7 @@ class GlidingBody:
     def __init__(self) -> None:
         self._x = self._y = self._heading = self._pitch = 0.0
         self._at = time.monotonic()
-        self._joints = [(_STANCE.get(index, 0.0), 0.0, 0.0) for index in range(len(JOINTS))]
+        self._joints = [(float(angle), 0.0, 0.0) for angle in STANCE]
 
     def advance(self, x: float, yaw: float, limp: bool) -> BodyState:
         now = time.monotonic()

@@ -9,6 +9,8 @@ JOINTS = tuple(
     for limb, count in (("arm_l", 5), ("leg_l", 6), ("arm_r", 5), ("leg_r", 6), ("waist_", 2))
     for number in range(1, count + 1)
 )
+_LEG = (0, 0, -0.149, 0.322, -0.172, 0)
+STANCE = (0, 0.267, 0, 0, 0, *_LEG, 0, -0.267, 0, 0, 0, *_LEG, 0, 0)
 DISABLED, ENABLED, PREPARED, WALKING, RUNNING, FALLEN = 30, 0, 1, 2, 3, 26
 _MODES = {
     DISABLED: "disabled",

@@ -23,7 +23,7 @@ def capability_id(name: str) -> str:
 
 
 def default_profile(link: str) -> Path:
-    return CONFIG_DIR / "ros2_profile.yaml" if link == "ros2" else DEFAULT_PROFILE
+    return CONFIG_DIR / {"ros2": "ros2_profile.yaml", "sim": "e1_sim_profile.yaml"}.get(link, DEFAULT_PROFILE.name)
 
 
 def _is_control(fields: dict[str, Any]) -> bool:

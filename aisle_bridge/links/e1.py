@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from functools import partial
+from ipaddress import IPv4Address
 from typing import TYPE_CHECKING, Any
 
 from aisle_bridge.e1.child import Child
@@ -194,8 +195,10 @@ def _options(profile: Profile, settings: "Settings") -> dict[str, Any]:
         raise BridgeError("bad-setting", f"{cause} Use the dds link to read.")
     if (backend == "sdk" or settings.sdk_root) and not (settings.sdk_root and settings.sdk_root.is_dir()):
         raise BridgeError("bad-setting", f"--sdk-root must be the folder of the E1's SDK (got {settings.sdk_root}).")
-    config = load_config(settings.link_config, settings.domain)
     robot = None if backend == "sim" else robot_address(settings.robot)
+    if robot and profile.bridge.kind == "Sim" and not IPv4Address(robot).is_loopback:
+        raise BridgeError("bad-setting", f"The profile '{profile.id}' is for a simulated robot, not for a real one.")
+    config = load_config(settings.link_config, settings.domain)
     return {
         "backend": backend,
         "robot": robot,

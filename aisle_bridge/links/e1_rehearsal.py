@@ -19,8 +19,8 @@ from aisle_bridge.links.path_picture import draw_path
 
 MAX_DURATION_MS = 20_000
 ANSWER_S = 120
-STILL_M, STILL_RAD = 0.05, math.radians(5)
-"""A robot that ends within these has only swayed."""
+STEP_M = 0.04
+"""A robot whose feet end within this of where they were has only swayed."""
 
 
 class Sample(NamedTuple):
@@ -33,6 +33,12 @@ class Sample(NamedTuple):
     tilt_deg: float
 
 
+class Trial(NamedTuple):
+    path: list[Sample]
+    rested: bool
+    stepped_m: float
+
+
 class Rehearser:
     def __init__(self, policy: str, state: Path) -> None:
         self._policy, self._folder = policy, state.absolute() / "dry-runs"
@@ -43,10 +49,10 @@ class Rehearser:
         """Raises LinkError: a simulation that was asked for is never replaced by an estimate."""
         if motion.duration_ms > MAX_DURATION_MS:
             raise LinkError("dry-run-failed", f"A physics dry-run covers at most {MAX_DURATION_MS} ms.")
-        path, rested = self._simulate(motion, status)
-        prediction = judge(motion, path, rested, kinematic, max_tilt_deg)
-        stop = _at_stop(path, motion)
-        picture = draw_path([sample[1:4] for sample in path], stop[1:3], (kinematic.forward_m, kinematic.left_m))
+        trial = self._simulate(motion, status)
+        prediction = judge(motion, trial, kinematic, max_tilt_deg)
+        poses, estimate = [sample[1:4] for sample in trial.path], (kinematic.forward_m, kinematic.left_m)
+        picture = draw_path(poses, _stop_index(trial.path, motion), estimate)
         file = self._folder / f"{hashlib.sha256(picture.encode()).hexdigest()[:24]}.svg"
         try:
             self._folder.mkdir(exist_ok=True)
@@ -64,7 +70,7 @@ class Rehearser:
     def _start(self) -> Child:
         return Child(sys.executable, "aisle_bridge.sim.e1_trial", {"policy": self._policy})
 
-    def _simulate(self, motion: Motion, status: Status) -> tuple[list[Sample], bool]:
+    def _simulate(self, motion: Motion, status: Status) -> Trial:
         pose = {"joints": [motor.pos for motor in status.motors], "orientation": status.orientation}
         with self._one_at_a_time:
             try:
@@ -80,17 +86,16 @@ class Rehearser:
                 if not self._closed:
                     self._restart()
                 raise LinkError("dry-run-failed", f"The simulation failed: {error}") from error
-        return [Sample(*sample) for sample in answer["path"]], answer["rested"]
+        return Trial([Sample(*sample) for sample in answer["path"]], answer["rested"], answer["stepped_m"])
 
     def _restart(self) -> None:
         self._worker.close()
         self._worker, self._warm = self._start(), False
 
 
-def judge(
-    motion: Motion, path: Sequence[Sample], rested: bool, kinematic: Prediction, max_tilt_deg: float
-) -> Prediction:
-    end, stop, steepest = path[-1], _at_stop(path, motion), max(path, key=lambda sample: sample.tilt_deg)
+def judge(motion: Motion, trial: Trial, kinematic: Prediction, max_tilt_deg: float) -> Prediction:
+    end, stop = trial.path[-1], trial.path[_stop_index(trial.path, motion)]
+    steepest = max(trial.path, key=lambda sample: sample.tilt_deg)
     stopping_m = math.dist(stop[1:3], end[1:3])
     hazard = None
     if steepest.tilt_deg > FALLEN_DEG:
@@ -98,14 +103,14 @@ def judge(
         hazard = f"The simulated robot falls {when}."
     elif steepest.tilt_deg > max_tilt_deg:
         hazard = f"The simulated robot tilts by {steepest.tilt_deg:.0f} degrees, over the limit of {max_tilt_deg:g}."
-    elif not rested:
+    elif not trial.rested:
         hazard = f"The simulated robot is still moving {end.time_s - stop.time_s:.1f} s after the stop."
     summary = (
         f"Simulated in Genesis with the vendor's walking policy: {end.forward_m:z.2f} m forward, {end.left_m:z.2f} m "
         f"left, turning {math.degrees(end.heading_rad):z.0f} degrees. Greatest tilt {steepest.tilt_deg:.1f} degrees, "
         f"stopping distance {stopping_m:.2f} m."
     )
-    if not hazard and math.hypot(end.forward_m, end.left_m) < STILL_M and abs(end.heading_rad) < STILL_RAD:
+    if not hazard and trial.stepped_m < STEP_M:
         summary += " The command is too small to move the simulated robot."
     summary += (
         f" The on-board gait may differ: at the commanded speed it would go {kinematic.forward_m:z.2f} m forward and "
@@ -127,5 +132,5 @@ def judge(
     )
 
 
-def _at_stop(path: Sequence[Sample], motion: Motion) -> Sample:
-    return min(path, key=lambda sample: abs(sample.time_s - motion.duration_ms / 1000))
+def _stop_index(path: Sequence[Sample], motion: Motion) -> int:
+    return min(range(len(path)), key=lambda index: abs(path[index].time_s - motion.duration_ms / 1000))

@@ -9,8 +9,8 @@ WALKED, STOPPING, ESTIMATE = "#1565c0", "#d84315", "#666"
 type Point = Sequence[float]
 
 
-def draw_path(poses: Sequence[Point], stop: Point, estimate: Point) -> str:
-    """Each pose is metres forward, metres left and a heading. Forward is up the page."""
+def draw_path(poses: Sequence[Point], stopped: int, estimate: Point) -> str:
+    """Each pose is metres forward, metres left and a heading, and `stopped` is an index. Forward is up the page."""
     points = [*poses, estimate]
     (back, front), (right, left) = ((min(p[axis] for p in points), max(p[axis] for p in points)) for axis in (0, 1))
     scale = PIXELS / (max(front - back, left - right) + 2 * MARGIN_M)
@@ -27,7 +27,6 @@ def draw_path(poses: Sequence[Point], stop: Point, estimate: Point) -> str:
         turn = "translate({},{}) ".format(*place(pose)) + f"rotate({-math.degrees(pose[2]):.1f})"
         return f'<path d="M0,-12 L9,9 L0,4 L-9,9 Z" fill="{colour}" transform="{turn}"/>'
 
-    stopped = min(range(len(poses)), key=lambda index: math.dist(poses[index][:2], stop))
     cell, (origin_x, origin_y) = round(GRID_M * scale, 2), place((0, 0))
     legend = (
         (WALKED, "commanded"),

@@ -1,6 +1,7 @@
 """An emulated E1 and bridges to it, all on loopback."""
 
 import json
+import os
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,11 +12,13 @@ from intents.rig import AISLE, ROOT, STRICT, Rig, announced_url, client, launch,
 
 from aisle_bridge.e1.config import link_python
 from aisle_bridge.e1.network import LOOPBACK
+from aisle_bridge.e1.walker import POLICY_VARIABLE
 from aisle_bridge.intents.records import Call
 from aisle_bridge.links.e1 import E1Link
 from aisle_bridge.links.settings import Settings
 
-POLICY_VARIABLE = "AISLE_E1_POLICY"
+POLICY = os.environ.get(POLICY_VARIABLE)
+NO_POLICY = f"the vendor's walking policy is not ours to ship: set {POLICY_VARIABLE} to its policy_walk.onnx"
 # A loaded machine can stall any process for longer than the real limits. The benchmark keeps those.
 HEARTBEAT_S = FRESHNESS_S = 0.8
 LIMITS = {
