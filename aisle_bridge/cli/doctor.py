@@ -90,7 +90,7 @@ def _parts() -> list[Part]:
             module="rclpy",
             probe=f"import rclpy; print({distro!r}, 'with', rclpy.utilities.get_rmw_implementation_identifier())",
             fix=f"source /opt/ros/{distro}/setup.bash  # after: sudo apt-get install ros-{distro}-ros-base",
-            repair="use a virtual environment of ROS's own Python and an installed RMW_IMPLEMENTATION (docs/install.md)",
+            repair="run on ROS's own Python, with an RMW_IMPLEMENTATION that is installed (docs/install.md)",
         ),
         Part(
             name="messages",
