@@ -1,6 +1,7 @@
 """Asks for one episode after another."""
 
 import logging
+from typing import Literal
 
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep import Message, Participant
@@ -11,7 +12,7 @@ log = logging.getLogger(__name__)
 class EpisodeClient(Participant):
     """Episode i has the run's seed plus i, and that seed also names the box."""
 
-    def __init__(self, timeout_s: float = 20.0, reset_mode: int = 0) -> None:
+    def __init__(self, timeout_s: float = 20.0, reset_mode: Literal[0, 1] = 0) -> None:
         self.timeout_s, self.reset_mode = timeout_s, reset_mode
         self.episode = 0
         self.idle = True

@@ -1,6 +1,6 @@
 """Chooses a grasp from above, and the waypoints that carry a box to the tray."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,31 +21,39 @@ class Box(NamedTuple):
     top: NDArray[np.float64]
     """The middle of its top face."""
     size: NDArray[np.float64]
+    yaw: float = 0.0
 
 
-def carry(boxes: Mapping[str, Box], name: str, spot: NDArray[np.float64]) -> dict[str, list[float]]:
-    """Waypoints by phase that stand a box on a spot: the fingertips' position, then the gripper command."""
-    (x, y, top), (_, width, height) = boxes[name]
-    under_palm = [
-        box.top[2] for box in boxes.values() if (abs(box.top[:2] - (x, y)) < franka.HALF_HAND + box.size[:2] / 2).all()
-    ]
-    grasp = max(top - GRASP_DEPTH, max(under_palm) + PALM_CLEARANCE - (franka.FINGERTIPS - franka.PALM))
+def carry(boxes: Sequence[Box], index: int, spot: NDArray[np.float64], lowest: float = 0.0) -> dict[str, list[float]]:
+    """Waypoints by phase that stand a box square on a spot, with the fingertips no lower than `lowest` on the way.
+
+    Each is the fingertips' position, their yaw and the gripper command.
+    """
+    (x, y, top), (_, width, height), yaw = boxes[index]
+    overtopped = max(_overtopped(boxes, boxes[index].top), _overtopped(boxes, np.add(spot, (0, 0, height))))
+    grasp = top - min(GRASP_DEPTH, franka.FINGERTIPS - franka.PALM - PALM_CLEARANCE - overtopped)
     hanging = height - (top - grasp)
     # Boxes on a higher board stand behind the lower ones, out of the way.
-    over = max(box.top[2] for box in boxes.values() if box.top[2] - box.size[2] < top) + CLEARANCE
+    over = max(box.top[2] for box in boxes if box.top[2] - box.size[2] < top) + CLEARANCE
     ajar, shut = (max(0.0, 1 - gap / franka.STROKE) for gap in (width + 2 * FINGER_CLEARANCE, width - SQUEEZE))
     to_x, to_y, down = spot[0], spot[1], spot[2] + hanging + DROP
-    transit = max(over + hanging, down + CLEARANCE)
+    transit = max(over + hanging, down + CLEARANCE, lowest)
     return {
-        "approach": [x, y, over, ajar],
-        "descend": [x, y, grasp, ajar],
-        "grasp": [x, y, grasp, shut],
-        "lift": [x, y, transit, shut],
-        "carry": [to_x, to_y, transit, shut],
-        "lower": [to_x, to_y, down, shut],
-        "release": [to_x, to_y, down, ajar],
-        "retreat": [to_x, to_y, spot[2] + height + CLEARANCE, ajar],
+        "approach": [x, y, over, yaw, ajar],
+        "descend": [x, y, grasp, yaw, ajar],
+        "grasp": [x, y, grasp, yaw, shut],
+        "lift": [x, y, transit, yaw, shut],
+        "carry": [to_x, to_y, transit, 0, shut],
+        "lower": [to_x, to_y, down, 0, shut],
+        "release": [to_x, to_y, down, 0, ajar],
+        "retreat": [to_x, to_y, spot[2] + height + CLEARANCE, 0, ajar],
     }
+
+
+def _overtopped(boxes: Sequence[Box], top: NDArray[np.float64]) -> float:
+    """By how much the boxes under a palm at this point reach above it."""
+    near = [box for box in boxes if (abs(box.top - top)[:2] < franka.HALF_HAND + box.size[:2] / 2).all()]
+    return float(max((box.top[2] - top[2] for box in near), default=0))
 
 
 class Planner(Participant):
@@ -54,7 +62,7 @@ class Planner(Participant):
 
     def on_boxes(self, found: Message) -> None:
         sizes = {body["name"]: np.array(body["size"]) for body in self.info["objects"]}
-        boxes = {name: Box(top, sizes[name]) for name, top in zip(found.meta["names"], found.data, strict=True)}
-        tray = self.info["fixtures"][self.tray]
-        waypoints = carry(boxes, found.meta["target"], np.add(tray["pos"], (0, 0, tray["size"][2] / 2)))
+        names, tray = found.meta["names"], self.info["fixtures"][self.tray]
+        boxes = [Box(top, sizes[name]) for name, top in zip(names, found.data, strict=True)]
+        waypoints = carry(boxes, names.index(found.meta["target"]), np.add(tray["pos"], (0, 0, tray["size"][2] / 2)))
         self.send("waypoints", list(waypoints.values()), phases=list(waypoints))

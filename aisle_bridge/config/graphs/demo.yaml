@@ -5,6 +5,7 @@ perception: L1
 nodes:
   client:
     class: aisle_bridge.demo.client:EpisodeClient
+    params: {reset_mode: 0}  # with 1, the arm puts the box back between episodes
     inputs:
       episode_result: {from: verifier/episode_result, episodic: true}
       feedback: {from: trajectory/feedback, episodic: true}
@@ -15,9 +16,12 @@ nodes:
   reset_service:
     class: aisle_bridge.demo.reset:ResetService
     inputs:
+      depth: bridge/depth_overhead
       done: bridge/reset_done
+      joint_state: bridge/joint_state
       reset: client/reset
-    outputs: [reset_done, reset_refused, teleport]
+      rgb: bridge/rgb_overhead
+    outputs: [joint_cmd, reset_done, reset_refused, teleport]
 
   perception:
     class: aisle_bridge.demo.perception:Perception
@@ -46,9 +50,10 @@ nodes:
   guard:
     class: aisle_bridge.demo.guard:LimitGuard
     inputs:
+      after_teleport: bridge/reset_done
+      behavioral_cmd: reset_service/joint_cmd
       gripper_cmd: trajectory/gripper_cmd
       joint_cmd: trajectory/joint_cmd
-      teleported: bridge/reset_done
     outputs: [gripper_cmd, joint_cmd, violation]
 
   verifier:
