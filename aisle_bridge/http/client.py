@@ -1,33 +1,43 @@
 """The operator's side of the HTTP API. It imports little, so that a stop from the command line is quick."""
 
+import json
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
-
-import httpx
+from urllib.parse import urlencode, urlsplit
 
 from aisle_bridge.intents.refusals import BridgeError
 
+CONNECTIONS = {"http": HTTPConnection, "https": HTTPSConnection}
+
 
 class Client:
+    """Follows no proxy and no redirect, so that a token goes only where it was sent."""
+
     def __init__(self, url: str, token: str = "") -> None:
-        self.url = url
-        headers = {"authorization": f"Bearer {token}"} if token else {}
-        # The environment's proxy must not see a token, and loading certificates would delay a plain HTTP stop.
-        self._http = httpx.Client(headers=headers, trust_env=False, timeout=30, verify=url.lower().startswith("https"))
+        self.url = url if "://" in url else f"http://{url}"
+        self._headers = {"content-type": "application/json"} | ({"authorization": f"Bearer {token}"} if token else {})
+        if not (token.isascii() and token.isprintable()):
+            raise BridgeError("bad-token", "The token must be one line of plain ASCII.")
 
     def get(self, path: str, **query: str) -> dict[str, Any]:
-        return self._call("GET", path, params=query)
+        return self._call("GET", f"{path}?{urlencode(query)}")
 
     def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
-        return self._call("POST", path, json=body)
+        return self._call("POST", path, json.dumps(body).encode())
 
-    def _call(self, method: str, path: str, **options: Any) -> dict[str, Any]:
+    def _call(self, method: str, path: str, body: bytes | None = None) -> dict[str, Any]:
         try:
-            response = self._http.request(method, self.url.rstrip("/") + path, **options)
-            reply: dict[str, Any] = response.json()
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            url = urlsplit(self.url)
+            if url.scheme not in CONNECTIONS:
+                raise ValueError("the address must start with http:// or https://")
+            with closing(CONNECTIONS[url.scheme](url.netloc, timeout=30)) as connection:
+                connection.request(method, url.path.rstrip("/") + path, body, self._headers)
+                response = connection.getresponse()
+                reply = dict(json.load(response))
+        except (OSError, HTTPException, TypeError, ValueError) as error:
             raise BridgeError("unreachable", f"No bridge answered at {self.url}: {error}") from error
-        if response.is_error:
-            raise BridgeError(
-                reply.get("cause") or reply.get("code", "http-error"), reply.get("message", response.text)
-            )
+        if response.status != 200:
+            code = reply.get("cause") or reply.get("code", "http-error")
+            raise BridgeError(code, reply.get("message", f"{self.url} answered with HTTP {response.status}."))
         return reply

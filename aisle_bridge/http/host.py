@@ -119,11 +119,11 @@ def host_routes(bridge: Bridge) -> APIRouter:
         started = bridge.sessions.start(asked.session_id, asked.requester, asked.receipt_id, record=False)
         return observed(*started, "StartObserve")
 
-    @router.post("/sessions/{session_id}/stop", response_model=HostResponse)
+    @router.post("/sessions/{session_id:path}/stop", response_model=HostResponse)
     def stop_session(session_id: str, asked: SessionStop) -> Response:
         return observed(*bridge.sessions.stop(session_id, asked.requester, asked.receipt_id), "StopSession")
 
-    @router.post("/sessions/{session_id}/frames", response_model=FrameStored)
+    @router.post("/sessions/{session_id:path}/frames", response_model=FrameStored)
     def add_frame(session_id: str, frame: Frame) -> Response:
         return send(FrameStored(frame=frame, **_session_fields(bridge.sessions.add(session_id, frame))))
 

@@ -70,7 +70,8 @@ class Runtime:
             "execute_path": "/intents/execute",
         }
         spec: dict[str, Any] = {"kind": bridge.link.kind, "transport": "LocalHttp", "command": self.command, "env": {}}
-        ready = bridge.mode == "control-gated" and health.status == "ok" and not health.stop_latched
+        writes = bridge.mode == "control-gated" and not bridge.link.cannot_command
+        ready = writes and health.status == "ok" and not health.stop_latched
         status = {"state": "Launchable", "ready_for_execution": ready, "detail": health.detail or bridge.mode}
         return {
             "spec": sidecar | spec | {"mode": bridge.mode, "supervision": "Manual"},

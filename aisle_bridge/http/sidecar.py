@@ -64,7 +64,7 @@ def respond_with(bridge: Bridge, operation: Operation, answer: Answer, **more: A
 
 
 def sidecar_routes(bridge: Bridge) -> APIRouter:
-    profile, read_only = bridge.profile, bridge.mode == "read-only"
+    profile, read_only = bridge.profile, bridge.mode == "read-only" or bool(bridge.link.cannot_command)
     router = APIRouter(tags=["sidecar"])
 
     def echo(asked: BridgeRequest | StopRequest) -> dict[str, Any]:
@@ -182,7 +182,7 @@ def sidecar_routes(bridge: Bridge) -> APIRouter:
         """Records telemetry at 10 Hz under `session_id`."""
         return observe(asked, "StartObserve")
 
-    @router.post("/sessions/{session_id}/stop", response_model=BridgeResponse)
+    @router.post("/sessions/{session_id:path}/stop", response_model=BridgeResponse)
     def stop_recording(session_id: str, asked: BridgeRequest) -> Response:
         return observe(asked, "StopSession", session_id)
 

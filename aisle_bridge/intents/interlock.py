@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from aisle_bridge.intents.chore import Chore
@@ -55,6 +56,8 @@ class Interlock:
     def require_control(self) -> None:
         if self._mode == "read-only":
             raise Refusal("read-only", "The bridge is read-only and sends the robot nothing, not even a stop.")
+        if self._link.cannot_command:
+            raise Refusal("read-only", self._link.cannot_command)
 
     def require_idle(self) -> None:
         if run := self._run:
@@ -89,7 +92,8 @@ class Interlock:
 
     def zero(self, intent_id: str) -> None:
         """Stops a motion that an earlier process may have left running."""
-        if self._mode != "read-only":
+        with suppress(Refusal):
+            self.require_control()
             with self._lock:
                 self._end(Ending("interrupted"), intent_id)
 

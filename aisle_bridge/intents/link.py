@@ -41,6 +41,8 @@ class Link(ABC):
 
     name: str
     kind: BridgeKind
+    cannot_command = ""
+    """Why this link, as it was set up, can only be read."""
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile

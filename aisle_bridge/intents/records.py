@@ -183,7 +183,7 @@ class Validity(Record):
     until: float
     """Seconds since `boot`."""
     setup: str
-    """The link and the mode that it was made under."""
+    """The link, the mode and the profile that it was made under."""
     permit: str = ""
     """For an approval: the stop latch's permit, which each stop ends."""
 

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from aisle_bridge.intents.clock import Clock
@@ -45,6 +45,8 @@ class Bridge:
         self._adopting = threading.Lock()
         listed = "".join(capability.model_dump_json() for capability in self.profile.capabilities)
         self._capabilities_hash = "sha256:" + hashlib.sha256(listed.encode()).hexdigest()
+        profile_hash = hashlib.sha256(self.profile.model_dump_json().encode()).hexdigest()[:12]
+        setup = f"the {link.name} link in {mode} mode with profile {profile_hash}"
         with ExitStack() as undo:
             undo.callback(link.close)
             undo.enter_context(owning(state))
@@ -60,9 +62,7 @@ class Bridge:
             self._dispatcher = Dispatcher(self._gate, self._interlock, self.latch, self.ledger, clock, self.frame)
             self._dispatcher.recover()
             self.operator_token, self.access_token = Token.load(state, "operator"), Token.load(state, "access")
-            self._evidence = Evidence(
-                self.profile, self.ledger, self.latch, clock, f"the {link.name} link in {mode} mode"
-            )
+            self._evidence = Evidence(self.profile, self.ledger, self.latch, clock, setup)
             self._folder = EvidenceFolder(evidence_folder, self._evidence) if evidence_folder else None
             self.sessions = undo.enter_context(closing(Sessions(self._gate, self.ledger, clock, self.frame)))
             self._undo = undo.pop_all()
@@ -199,7 +199,7 @@ class Bridge:
 
     def halt(self) -> None:
         """The part of `stop` that cannot block, for a front door to call before it has read the request."""
-        if self.mode != "read-only":
+        with suppress(Refusal):
             self._interlock.halt(f"intent-{self.clock.wall_ms()}-emergency-stop")
 
     def stop(self, by: Requester, call: Call) -> Answer:

@@ -59,6 +59,8 @@ class SnapshotLink(Link):
     def __init__(self, profile: Profile, snapshot: Path, outbox: Path | None) -> None:
         super().__init__(profile)
         self._snapshot, self._outbox = snapshot, outbox
+        if outbox is None:
+            self.cannot_command = "The snapshot link has no command outbox (--outbox), so it sends the robot nothing."
         self._last: _Reading | None = None
         self._held_until = time.monotonic() + HOLD_MS / 1000
 
@@ -73,8 +75,6 @@ class SnapshotLink(Link):
         return self._read().frame
 
     def objection(self, motion: Motion) -> str | None:
-        if self._outbox is None:
-            return "The snapshot link has no command outbox (--outbox)."
         if motion.duration_ms < HOLD_MS:
             return f"The outbox is polled, so a motion under {HOLD_MS} ms could be lost."
         return None
@@ -110,7 +110,7 @@ class SnapshotLink(Link):
 
     def _beside(self, suffix: str) -> Path:
         if self._outbox is None:
-            raise LinkError("no-outbox", "the snapshot link has no command outbox")
+            raise LinkError("no-outbox", self.cannot_command)
         return self._outbox.with_name(f".{self._outbox.name}.{suffix}") if suffix else self._outbox
 
     def _read(self) -> _Reading:

@@ -71,6 +71,13 @@ def test_evidence_survives_a_restart_but_not_a_reboot_or_another_link(rig):
     assert code(rig.execute(intent)) == "dry-run-expired"
 
 
+def test_evidence_does_not_carry_over_to_other_speeds(rig):
+    intent, gaits = rig.prepare(walk()), rig.link.profile.gaits
+    rig.link.profile = rig.link.profile.model_copy(update={"gaits": gaits.model_copy(update={"walk": gaits.run})})
+    rig.restart()
+    assert code(rig.execute(intent)) == "dry-run-mismatch"
+
+
 def test_a_predicted_hazard_denies_even_an_approved_intent(rig):
     intent, rehearse = rig.prepare(walk()), rig.link.rehearse
     rig.link.rehearse = lambda motion: rehearse(motion).model_copy(update={"hazard": "It falls."})

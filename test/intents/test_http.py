@@ -121,6 +121,11 @@ def test_a_session_stores_the_frames_that_it_is_given(http):
     assert http.post("/api/sessions/s/frames", json=frame).json()["code"] == "observation-not-active"
 
 
+def test_a_session_with_any_id_can_be_stopped(http):
+    for path, operation in (("/sessions/observe", "StartObserve"), ("/sessions/lab%2F1%3F/stop", "StopSession")):
+        assert decoded(http.post(path, json=envelope(operation, session_id="lab/1?")))["status"] == "Accepted"
+
+
 def test_the_document_s_form_is_accepted_and_served(rig, http):
     intent = {"intentId": "a", "robotId": ROBOT, "capability": WALK, "requestedBy": {"kind": "moontown", "id": "m"}}
     intent["parameters"] = {"x": 0.1, "durationMs": ENDLESS}

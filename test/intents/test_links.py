@@ -8,7 +8,7 @@ from aisle_bridge.intents.records import Call
 from aisle_bridge.intents.refusals import LinkError
 from aisle_bridge.links.mock import MockLink, load_script
 from aisle_bridge.links.snapshot import SnapshotLink
-from intents.rig import PROFILE, WALK, Rig, code, snapshot, wait_for, walk
+from intents.rig import PROFILE, WALK, Rig, code, envelope, snapshot, wait_for, walk
 
 
 @pytest.fixture
@@ -88,6 +88,15 @@ def test_the_outbox_gets_the_motion_then_a_stop_that_has_time_to_be_read(link, t
         assert rig.ended("b").outcome == "completed"
         stop = json.loads(outbox.read_text())
         assert [stop[key] for key in motion] == ["DEFAULT", 12, 0, 0, 0]
+
+
+def test_without_an_outbox_the_link_is_read_only(link, tmp_path):
+    with closing(Rig(tmp_path / "state", link=SnapshotLink(link.profile, tmp_path / "snapshot", None))) as rig:
+        http, intent = rig.serve(), rig.prepare(walk())
+        for path, operation in (("/intents/execute", "ExecuteIntent"), ("/emergency/stop", "EmergencyStop")):
+            reply = http.post(path, json=envelope(operation, intent)).raise_for_status().json()
+            assert reply["status"] == "Rejected" and "--outbox" in reply["message"]
+        assert http.get("/contract").json()["read_only"]
 
 
 def test_moonrobo_s_own_snapshot_loads(moonrobo_samples):

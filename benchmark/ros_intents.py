@@ -1,0 +1,48 @@
+"""The intent bridge's stop through the ROS service, with /e1_bridge in a process of its own on the mock link.
+
+It is timed from just before the request is sent to the link's `stop`, idle and under the HTTP load of
+benchmark/intents.py, and against the same baseline.
+"""
+
+import tempfile
+from pathlib import Path
+
+import rclpy
+from std_srvs.srv import Trigger
+
+from benchmark.intents import running, time_stops
+
+NODE = "from aisle_bridge.ros.e1_bridge import main; main()"
+
+
+def measure(folder: Path, label: str, loaded: bool) -> None:
+    namespace = f"/bench_{folder.parent.name}_{folder.name}"  # so that no other bridge can be the one that is stopped
+    settings = {"autostart": "true", "mode": "control-gated", "port": 0, "state": folder / "state"}
+    arguments = ["--ros-args", "-r", f"__ns:={namespace}", "-p", f"mock_script:={folder}/mock.yaml"]
+    arguments += [part for name, value in settings.items() for part in ("-p", f"{name}:={value}")]
+    node = rclpy.create_node("caller", namespace=namespace)
+    client = node.create_client(Trigger, "e1_bridge/emergency_stop")
+
+    def stop() -> None:
+        reply = client.call_async(Trigger.Request())
+        rclpy.spin_until_future_complete(node, reply, timeout_sec=10)
+        if not reply.done():
+            raise RuntimeError("The stop got no answer.")
+
+    with running(folder, NODE, *arguments) as server:
+        client.wait_for_service(60)
+        time_stops(label, server, stop, loaded)
+        print(f"memory: {server.peak_mb():.0f} MB; simulators imported: {', '.join(server.simulators()) or 'none'}")
+    node.destroy_node()
+
+
+def main() -> None:
+    rclpy.init()
+    with tempfile.TemporaryDirectory() as scratch:
+        measure(Path(scratch, "idle"), "by ROS, idle", loaded=False)
+        measure(Path(scratch, "loaded"), "by ROS, 20 pollers and kinematic dry-runs", loaded=True)
+    rclpy.shutdown()
+
+
+if __name__ == "__main__":
+    main()
