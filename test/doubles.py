@@ -22,11 +22,15 @@ class KinematicPhysics:
         self.assets = {}
         self.n_dof, self.steps = len(config.robot.joints), 0
         self.joint_limits = np.tile(np.float32([-4, 4]), (self.n_dof, 1))
-        self.links = [Link("link0", -1, True), Link("hand", 0, False)]
+        self.links = [Link("link0", -1, config.robot.fixed and not config.mobile), Link("hand", 0, False)]
+        self.links += [Link(name, 0, False) for name in sorted({*config.named_links.values()} - {"link0", "hand"})]
         self.links += [Link(name, -1, body.fixed) for name, body in config.objects.items()]
         self._movable = [index for index, link in enumerate(self.links) if link.name in config.movable]
         self._pos = np.zeros((config.n_envs, len(self.links), 3), np.float32)
-        self._pos[:, 2:] = np.reshape([body.pos or (0, 0, 0) for body in config.objects.values()], (-1, 3))
+        self._pos[:, 0] = config.robot.pos
+        for index, body in enumerate(config.objects.values(), len(self.links) - len(config.objects)):
+            self._pos[:, index] = body.pos or (0, 0, 0)
+        self._quat = np.tile(np.float32([1, 0, 0, 0]), (config.n_envs, len(self.links), 1))
         self._joints = np.zeros((config.n_envs, self.n_dof), np.float32)
         self._targets = self._joints.copy()
 
@@ -40,6 +44,9 @@ class KinematicPhysics:
         self._joints += np.float32(0.1) * (self._targets - self._joints)
         self.steps += 1
 
+    def move_base(self, pos, quat):
+        self._pos[0, 0], self._quat[0, 0] = pos, quat
+
     def coordinates(self):
         return np.hstack((self._joints, self._pos[:, self._movable].reshape(len(self._joints), -1)))
 
@@ -49,7 +56,7 @@ class KinematicPhysics:
     def link_poses(self):
         pos = self._pos.copy()
         pos[:, 1, 0] = self._joints[:, 0]
-        return pos, np.tile(np.float32([1, 0, 0, 0]), (*pos.shape[:2], 1))
+        return pos, self._quat.copy()
 
     def link_velocities(self):
         return np.zeros_like(self._pos), np.zeros_like(self._pos)

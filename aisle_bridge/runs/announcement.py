@@ -15,7 +15,14 @@ from aisle_bridge.sim.calibration import CALIBRATION_VERSION
 from aisle_bridge.sim.scene import Scene
 
 _PACKAGE = Path(__file__).parents[1]
-_HASHED_CODE = ("camera", "demo", "lockstep", "sim")
+_HASHED_CODE = ("camera/**/*.py", "demo/**/*.py", "lockstep/**/*.py", "optics.py", "robots/**/*.py", "sim/**/*.py")
+_PATHS: Any = {"robot": {"file"}, "objects": {"__all__": {"mesh"}}}
+FRAME_INFO = {
+    "store_frame": "store",
+    "base_frame": "base",
+    "base_pose": "x, y and yaw of the base in the store frame, in which objects' poses and fixed cameras are given too",
+    "arm_mount": "the arm's root link is at the base's origin, with the same axes",
+}
 
 
 class EnvHashMismatch(AisleError):
@@ -23,28 +30,28 @@ class EnvHashMismatch(AisleError):
 
 
 def environment_files(project: Project, scene: Scene) -> dict[str, bytes]:
-    """The SHA-256 of each part of the environment. Scene and graph count by meaning, not by how they were saved."""
+    """The SHA-256 of each part of the environment."""
+    assets = {
+        f"assets/{name}": hashlib.sha256(file.read_bytes()).digest() for name, file in scene.physics.assets.items()
+    }
+    return declared_files(project) | assets
+
+
+def declared_files(project: Project) -> dict[str, bytes]:
+    """The parts that are known without a scene. Scene and graph count by meaning, not by how they were saved."""
     files = {
         f"aisle_bridge/{file.relative_to(_PACKAGE).as_posix()}": file
-        for folder in _HASHED_CODE
-        for file in (_PACKAGE / folder).rglob("*.py")
-    } | {f"assets/{name}": file for name, file in scene.physics.assets.items()}
+        for pattern in _HASHED_CODE
+        for file in _PACKAGE.glob(pattern)
+    }
     resetters = {wire.node for wire in project.plan.wires[BRIDGE] if wire.name == RESET}
     for name, node in project.graph.nodes.items():
         if (node.verifier or name in resetters) and (file := project.class_file(name)):
             files[f"nodes/{name}.py"] = file
     return {name: hashlib.sha256(file.read_bytes()).digest() for name, file in files.items()} | {
         "graph": bytes.fromhex(project.plan.fingerprint),
-        "scene": hashlib.sha256(scene.config.model_dump_json().encode()).digest(),
+        "scene": hashlib.sha256(project.scene.config.model_dump_json(exclude=_PATHS).encode()).digest(),
     }
-
-
-def node_code(project: Project) -> dict[str, str]:
-    """The SHA-256 of the file of each node's class. An external node's may be on another machine."""
-    files = {
-        name: project.class_file(name) for name, node in project.graph.nodes.items() if node.placement != "external"
-    }
-    return {name: hashlib.sha256(file.read_bytes()).hexdigest() for name, file in files.items() if file}
 
 
 def env_hash(files: Mapping[str, bytes]) -> str:
@@ -80,7 +87,7 @@ def announce(project: Project, scene: Scene, environment: Mapping[str, bytes], *
                 config.robot.joints.items(), scene.physics.joint_limits.tolist(), strict=True
             )
         ],
-        "objects": [{"name": name, "size": body.box} for name, body in config.movable.items()],
-        "fixtures": {name: {"pos": body.pos, "size": body.box} for name, body in config.objects.items() if body.fixed},
+        "objects": [{"name": name, "size": body.size} for name, body in config.movable.items()],
+        "fixtures": {name: {"pos": body.pos, "size": body.size} for name, body in config.objects.items() if body.fixed},
     }
-    return encode_meta(info)
+    return encode_meta(info | {"frame_info": FRAME_INFO} if config.mobile else info)

@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 from aisle_bridge.camera.model import Lens
-from aisle_bridge.errors import suggest
 from aisle_bridge.optics import look_at
-from aisle_bridge.sim.config import TOOL, Camera, SceneConfig, SceneFile
 from aisle_bridge.sim.physics import Floats
+from aisle_bridge.sim.schema import TOOL, Camera, SceneConfig
 
 type Transform = NDArray[np.float64]
 
@@ -56,17 +55,13 @@ def lenses_of(scene: SceneConfig) -> dict[str, Lens]:
     return {name: Lens(*camera.resolution, camera.fov_deg) for name, camera in scene.cameras.items()}
 
 
-def rigs_of(file: SceneFile, links: list[str]) -> dict[str, Rig]:
-    tool, rigs = file.config.robot.tool, {}
-    for name, lens in lenses_of(file.config).items():
-        camera = file.config.cameras[name]
+def rigs_of(scene: SceneConfig, links: list[str]) -> dict[str, Rig]:
+    tool, rigs = scene.robot.tool, {}
+    for name, lens in lenses_of(scene).items():
+        camera = scene.cameras[name]
         link, mount = camera.mount, _optical_frame(camera)
-        at: tuple[str, ...] = ("cameras", name, "mount")
         if link == TOOL and tool:
-            link, at = tool.link, ("robot", "tool", "link")
-            mount = transform(tool.pos, Rotation.from_euler("xyz", tool.rpy)) @ mount
-        if link and link not in links:
-            raise file.error(at, f"the robot has no link '{link}'; {suggest(link, links)}")
+            link, mount = tool.link, transform(tool.pos, Rotation.from_euler("xyz", tool.rpy)) @ mount
         rigs[name] = Rig(lens=lens, link=links.index(link) if link else None, mount=mount)
     return rigs
 

@@ -1,19 +1,43 @@
 """Starts Genesis, which can be done once in a process."""
 
 import logging
+import os
 import sys
 
+import coacd
 import genesis as gs
+
+from aisle_bridge.errors import AisleError
+from aisle_bridge.sim.schema import Backend
 
 # Warnings about things that every scene here sets right: it goes home before stepping and gives fingers their gains.
 _HARMLESS = ("Approximating tendon by joint actuator", "Neutral robot position", "Constraint solver time constant")
 
 
-def start() -> None:
-    """Initialises Genesis on the CPU, unless that is done. It logs warnings, to stderr."""
+class BackendError(AisleError):
+    code = "NO_BACKEND"
+
+
+def start(backend: Backend = "cpu") -> None:
+    """Initialises Genesis on that back end and no other, unless that is done. It logs warnings, to stderr."""
     if gs.backend is not None:
+        if gs.backend.name != backend:
+            raise BackendError(f"this process runs Genesis on {gs.backend.name}, so it cannot also run on {backend}")
         return
-    gs.init(backend=gs.cpu, seed=0, logging_level="warning", theme="dark" if sys.stderr.isatty() else "raw")
+    if os.environ.get(switch := f"QD_ENABLE_{backend.upper()}") == "0":
+        raise BackendError(f"the back end {backend} is switched off by {switch}=0")
+    try:
+        gs.init(
+            backend=getattr(gs, backend),
+            use_deterministic_algorithms=True,
+            seed=0,
+            logging_level="warning",
+            theme="dark" if sys.stderr.isatty() else "raw",
+        )
+    except gs.GenesisException as error:
+        cause = error.__cause__ or error
+        raise BackendError(f"the back end {backend} cannot be used here, and no other is tried: {cause}") from error
+    coacd.set_log_level("error")
     logger = logging.getLogger("genesis")
     logger.addFilter(lambda record: not any(text in record.getMessage() for text in _HARMLESS))
     for handler in logger.handlers:

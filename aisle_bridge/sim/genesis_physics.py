@@ -10,37 +10,52 @@ import numpy as np
 
 from aisle_bridge.camera.geometry import Geometry
 from aisle_bridge.camera.model import Renderer
-from aisle_bridge.errors import suggest
 from aisle_bridge.sim import engine
-from aisle_bridge.sim.assets import robot_files
 from aisle_bridge.sim.calibration import lenses_of
-from aisle_bridge.sim.config import Object, SceneFile, Vector
+from aisle_bridge.sim.config import SceneFile
 from aisle_bridge.sim.genesis_renderer import GenesisRenderer
 from aisle_bridge.sim.geometry import extract_geometry
+from aisle_bridge.sim.morphs import add_object, add_robot, holds_position, mimics
 from aisle_bridge.sim.physics import GROUND, Floats, Link, StepFailed
 from aisle_bridge.sim.placement import place
-
+from aisle_bridge.sim.reach import unreachable
+from aisle_bridge.sim.rules import Mistakes
 
 
 class GenesisPhysics:
     def __init__(self, file: SceneFile) -> None:
         config = self._config = file.config
-        engine.start()
+        robot, centres = config.robot, place(config, 0)
+        self.assets: Mapping[str, Path] = file.assets()
+        engine.start(config.backend)
         self.version, self.backend = gs.__version__, gs.backend.name
-        self.assets: Mapping[str, Path] = robot_files(file.robot_path)
         self.scene = gs.Scene(
             sim_options=gs.options.SimOptions(dt=config.dt, substeps=config.substeps, gravity=config.gravity),
-            # Without this, Genesis drops the pairs that touch in the all-zero pose, in which the Franka folds up.
-            rigid_options=gs.options.RigidOptions(enable_neutral_collision=True),
-            vis_options=gs.options.VisOptions(ambient_light=(config.ambient_light,) * 3),
+            rigid_options=gs.options.RigidOptions(
+                enable_self_collision=robot.self_collision != "none",
+                enable_neutral_collision=robot.self_collision == "all",
+                max_collision_pairs=max(150, 6 * len(centres) + 2 * len(file.robot.links)),
+            ),
+            vis_options=gs.options.VisOptions(ambient_light=config.ambient_light),
             show_viewer=False,
         )
         ground = self.scene.add_entity(gs.morphs.Plane())
-        self.robot = self.scene.add_entity(_robot_morph(file))
-        centres = place(config, 0)
-        bodies = {name: self._add(body, body.pos or centres[name]) for name, body in config.objects.items()}
+        self.robot = add_robot(
+            self.scene,
+            file.robot,
+            fixed=robot.fixed,
+            pos=robot.pos,
+            rpy=robot.rpy,
+            keep=config.named_links.values(),
+            concave=robot.concave,
+        )
+        bodies = {
+            name: add_object(self.scene, body, body.pos or centres[name], file.mesh(name) if body.mesh else None)
+            for name, body in config.objects.items()
+        }
         self._genesis_cameras = GenesisRenderer(self.scene, lenses_of(config)) if config.renderer == "genesis" else None
-        joints = self._find_joints(file)
+        joints = [self.robot.get_joint(name) for name in robot.joints]  # an importer may have reordered them
+        file.refuse(self._joint_mistakes(joints))
         self._batched = config.n_envs > 1
         self.scene.build(n_envs=config.n_envs if self._batched else 0)
 
@@ -51,11 +66,16 @@ class GenesisPhysics:
         self._set_gains(joints)
         self.joint_limits = np.column_stack([end.numpy(force=True) for end in self._solver.get_dofs_limit(self._dofs)])
         names = {body.base_link_idx: name for name, body in ({GROUND: ground} | bodies).items()}
+        carried = range(self.robot.link_start, self.robot.link_end) if config.mobile else ()
         self.links: Sequence[Link] = [
-            Link(names.get(link.idx, link.name), link.parent_idx, link.is_fixed) for link in self._solver.links
+            Link(names.get(link.idx, link.name), link.parent_idx, link.is_fixed and link.idx not in carried)
+            for link in self._solver.links
         ]
-        self.base: int = self.robot.base_link_idx
-        self._rest = self.coordinates()[0]
+        self.base: int = joints[0].link.idx
+        while self.links[self.base].parent >= 0:
+            self.base = self.links[self.base].parent
+        self._rest = self._at_home(self.coordinates()[0])
+        file.refuse(unreachable(config, self.robot, self._rest[self.robot.q_start : self.robot.q_end]))
 
     def reset(self, envs: Sequence[int], joints: Floats, objects: Floats) -> None:
         chosen = list(envs) if self._batched else None
@@ -78,6 +98,10 @@ class GenesisPhysics:
             self.scene.sim.check_errno()
         except gs.GenesisException as error:
             raise StepFailed(np.flatnonzero(self.scene.get_error_envs_mask().numpy(force=True)), str(error)) from error
+
+    def move_base(self, pos: Floats, quat: Floats) -> None:
+        self._solver.set_base_links_pos(pos, self.base)
+        self._solver.set_base_links_quat(quat, self.base)
 
     def coordinates(self) -> Floats:
         return self._rows(self._solver.get_qpos())
@@ -112,20 +136,26 @@ class GenesisPhysics:
         array = tensor.numpy(force=True)
         return np.ascontiguousarray(array if self._batched else array[None])
 
-    def _add(self, body: Object, centre: Vector) -> Any:
-        return self.scene.add_entity(
-            gs.morphs.Box(size=body.box, pos=centre, fixed=body.fixed),
-            material=gs.materials.Rigid(rho=body.density, friction=body.friction),
-            surface=gs.surfaces.Default(color=body.color),
-        )
+    def _joint_mistakes(self, joints: list[Any]) -> Mistakes:
+        for joint, (name, wanted) in zip(joints, self._config.robot.joints.items(), strict=True):
+            low, high = joint.desc.dofs_limit[0]
+            if not low - 1e-4 <= wanted.home <= high + 1e-4:
+                yield ("robot", "joints", name), f"{name}'s home {wanted.home:g} is outside [{low:g}, {high:g}]"
+            if not holds_position(joint) and None in (wanted.kp, wanted.kv):
+                yield (
+                    ("robot", "joints", name),
+                    f"the robot file has no position actuator for {name}; give `kp` and `kv`",
+                )
 
-    def _find_joints(self, file: SceneFile) -> list[Any]:
-        """By name, since an importer may reorder them."""
-        known = {joint.name: joint for joint in self.robot.joints if joint.n_dofs == 1}
-        for name in file.config.robot.joints:
-            if name not in known:
-                raise file.error(("robot", "joints", name), f"the robot has no joint '{name}'; {suggest(name, known)}")
-        return [known[name] for name in file.config.robot.joints]
+    def _at_home(self, built: Floats) -> Floats:
+        """Joints that mimic others start where those put them."""
+        home, driven = built.copy(), self._config.robot.joints
+        home[self._qs] = [joint.home for joint in driven.values()]
+        followers = {name: mimic for name, mimic in mimics(self.robot).items() if name not in driven and mimic[0]}
+        for name, (leader, terms) in [*followers.items()] * 3:  # a follower can lead another
+            own, led = self.robot.get_joint(name).q_start, self.robot.get_joint(leader).q_start
+            home[own] = built[own] + np.polyval(terms[::-1], home[led] - built[led])
+        return home
 
     def _set_gains(self, joints: list[Any]) -> None:
         for joint, wanted in zip(joints, self._config.robot.joints.values(), strict=True):
@@ -135,13 +165,6 @@ class GenesisPhysics:
                 self._solver.set_dofs_kv([wanted.kv], [joint.dof_start])
             if wanted.armature is not None:
                 self._solver.set_dofs_armature([wanted.armature], [joint.dof_start])
-
-
-def _robot_morph(file: SceneFile) -> Any:
-    path, robot = file.robot_path, file.config.robot
-    if path.suffix == ".xml":
-        return gs.morphs.MJCF(file=str(path), pos=robot.pos, align=False)
-    return gs.morphs.URDF(file=str(path), pos=robot.pos, fixed=robot.fixed, align=False)
 
 
 def _compact(indices: list[int]) -> slice | list[int]:

@@ -53,6 +53,9 @@ class Physics(Protocol):
     def step(self, targets: Floats | None) -> None:
         """Advances by dt, with new PD targets if any changed."""
 
+    def move_base(self, pos: Floats, quat: Floats) -> None:
+        """Puts a fixed robot's base elsewhere, in a scene with one env. The quaternion is wxyz."""
+
     def coordinates(self) -> Floats:
         """Every generalised coordinate."""
 

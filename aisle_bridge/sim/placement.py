@@ -5,7 +5,7 @@ import random
 from typing import NamedTuple
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.sim.config import Object, Placement, SceneConfig, Vector
+from aisle_bridge.sim.schema import Level, Placement, SceneConfig, Vector
 
 TRIES_PER_OBJECT, LAYOUT_TRIES = 1000, 64
 
@@ -14,7 +14,7 @@ class PlacementError(AisleError):
     code = "NO_PLACEMENT"
 
 
-class _Band(NamedTuple):
+class Band(NamedTuple):
     x: tuple[float, float]
     y: tuple[float, float]
     top: float
@@ -29,28 +29,35 @@ class _Spot(NamedTuple):
 def place(scene: SceneConfig, seed: int) -> dict[str, Vector]:
     """The centre of each movable object, in the scene's order. They all stand upright."""
     centres = {name: body.pos for name, body in scene.movable.items() if body.pos}
-    loose = {name: body for name, body in scene.movable.items() if not body.pos}
-    if scene.placement and loose:
-        centres |= _layout(scene.placement, _bands(scene, scene.placement), loose, seed)
+    sizes = {name: body.size for name, body in scene.movable.items() if body.size and not body.pos}
+    if (rules := scene.placement) and sizes:
+        bands = [band_of(scene, level) for level in rules.levels]
+        centres |= _slots(rules, bands[0], sizes, seed) if rules.slots else _layout(scene, rules, bands, sizes, seed)
     return {name: centres[name] for name in scene.movable}
 
 
-def _bands(scene: SceneConfig, rules: Placement) -> list[_Band]:
-    bands = []
-    for level in rules.levels:
-        board = scene.objects[level.board]
-        assert board.pos
-        (x, y, z), (length, width, height) = board.pos, board.box
-        bands.append(_Band(level.x or (x - length / 2, x + length / 2), (y - width / 2, y + width / 2), z + height / 2))
-    return bands
+def band_of(scene: SceneConfig, level: Level) -> Band:
+    board = scene.objects[level.board]
+    assert board.pos and board.box
+    (x, y, z), (length, width, height) = board.pos, board.box
+    return Band(level.x or (x - length / 2, x + length / 2), (y - width / 2, y + width / 2), z + height / 2)
 
 
-def _layout(rules: Placement, bands: list[_Band], bodies: dict[str, Object], seed: int) -> dict[str, Vector]:
+def _slots(rules: Placement, band: Band, sizes: dict[str, Vector], seed: int) -> dict[str, Vector]:
+    rng, slots = random.Random(seed), list(rules.slots or ())
+    rng.shuffle(slots)
+    dx, dy = (rng.uniform(-rules.slot_jitter, rules.slot_jitter) for _ in range(2))
+    return {name: (x + dx, y + dy, band.top + sizes[name][2] / 2) for name, (x, y) in zip(sizes, slots, strict=False)}
+
+
+def _layout(
+    scene: SceneConfig, rules: Placement, bands: list[Band], sizes: dict[str, Vector], seed: int
+) -> dict[str, Vector]:
     rng = random.Random(seed)
     for _ in range(LAYOUT_TRIES):
         spots: dict[str, _Spot] = {}
-        for name, body in bodies.items():
-            if not (spot := _find_spot(rules, bands, body.box, list(spots.values()), rng)):
+        for name, size in sizes.items():
+            if not (spot := _find_spot(scene.robot.pos, rules, bands, size, list(spots.values()), rng)):
                 break
             spots[name] = spot
         else:
@@ -59,7 +66,7 @@ def _layout(rules: Placement, bands: list[_Band], bodies: dict[str, Object], see
 
 
 def _find_spot(
-    rules: Placement, bands: list[_Band], size: Vector, taken: list[_Spot], rng: random.Random
+    base: Vector, rules: Placement, bands: list[Band], size: Vector, taken: list[_Spot], rng: random.Random
 ) -> _Spot | None:
     for _ in range(TRIES_PER_OBJECT):
         level = rng.randrange(len(bands))
@@ -73,7 +80,7 @@ def _find_spot(
             continue
         x, y = (rng.uniform(*span) for span in spans)
         spot = _Spot(level, (x, y, band.top + size[2] / 2), size)
-        reachable = math.hypot(x, y, spot.centre[2] + rules.pregrasp) <= rules.reach_share * rules.reach
+        reachable = math.dist(base, (x, y, spot.centre[2] + rules.pregrasp)) <= rules.reach_share * rules.reach
         if reachable and not any(_crowds(spot, other, rules.gap) for other in taken):
             return spot
     return None

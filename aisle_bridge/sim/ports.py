@@ -1,7 +1,7 @@
 """The ports of a scene, known from its file alone."""
 
 from aisle_bridge.lockstep.contract import CommandPort, Contract, Port
-from aisle_bridge.sim.config import SceneConfig
+from aisle_bridge.sim.schema import SceneConfig
 
 ENCODINGS = {"rgb": "rgb8", "depth": "depth32f", "seg": "seg_i32"}
 
@@ -15,6 +15,10 @@ def contract_of(scene: SceneConfig) -> Contract:
         commands["gripper_cmd"] = CommandPort(size=1, low=0, high=1)
     if not scene.robot.fixed:
         ports["base_state"] = Port(hz=rates.base_state)
+    if scene.mobile:
+        ports["base_pose"] = Port(hz=rates.base_pose, drops_of="base_cmd")
+        ports["base_scan"] = Port(hz=rates.base_scan, meta=scene.mobile.scan.model_dump())
+        commands["base_cmd"] = CommandPort(size=2)
     if scene.movable:
         ports["oracle_state"] = Port(hz=rates.oracle_state, oracle=True, after_reset=True)
         ports["poses"] = Port(hz=rates.poses, rung="L0", after_reset=True)

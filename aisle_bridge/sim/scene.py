@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from aisle_bridge.camera.model import Renderer
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.messages import Drawing
-from aisle_bridge.sim.bases import floating_state
+from aisle_bridge.sim.bases import MobileBase, floating_state
 from aisle_bridge.sim.calibration import rigs_of
 from aisle_bridge.sim.config import SceneFile
 from aisle_bridge.sim.physics import Floats, Physics, StepFailed
@@ -37,7 +37,7 @@ class Scene:
         self.contract = contract_of(config)
         self.physics = engine(file)
         self.link_names = [link.name for link in self.physics.links]
-        self.rigs = rigs_of(file, self.link_names)
+        self.rigs = rigs_of(config, self.link_names)
         self._objects = [self.link_names.index(name) for name in config.movable]
         self._home = np.array([joint.home for joint in config.robot.joints.values()], np.float32)
         self._targets = np.tile(self._home, (config.n_envs, 1))
@@ -45,17 +45,28 @@ class Scene:
         self._fingers = [list(config.robot.joints).index(name) for name in gripper.joints] if gripper else []
         self._open, self._stroke = (gripper.open, gripper.open - gripper.closed) if gripper else (0.0, 1.0)
         self._link_poses: tuple[Floats, Floats] | None = None
+        self._base = MobileBase(config, self.physics) if config.mobile else None
         self._studio = Studio(threaded=config.renderer == "fast")
         self.reset(dict.fromkeys(range(config.n_envs), 0))
+        if self._base:  # a step after a move has kernels of its own, which no turn should wait for
+            self._base.command(np.ones(2, np.float32))
+            self.step()
+            self.step()
+            self.reset({0: 0})
 
     def reset(self, seeds: Mapping[int, int]) -> None:
         layouts = {seed: list(place(self.config, seed).values()) for seed in set(seeds.values())}
         self.physics.reset(list(seeds), self._home, np.array([layouts[seed] for seed in seeds.values()], np.float32))
+        if self._base:
+            self._base.reset()
         self._targets[list(seeds)] = self._home
         self._retarget = True
         self._refresh()
 
     def apply(self, port: str, envs: int | slice, values: NDArray[Any]) -> None:
+        if self._base and port == "base_cmd":
+            self._base.command(values)
+            return
         if port == "joint_cmd":
             self._targets[envs] = values
         else:
@@ -63,12 +74,14 @@ class Scene:
         self._retarget = True
 
     def step(self) -> None:
+        if self._base:
+            self._base.step()
         self.physics.step(self._targets if self._retarget else None)
         self._retarget = False
         self._refresh()
 
     def state(self) -> Floats:
-        return self._coordinates
+        return np.append(self._coordinates, [self._base.pose], axis=1) if self._base else self._coordinates
 
     def read(self, port: str) -> Floats:
         if port == "joint_state":
@@ -76,6 +89,8 @@ class Scene:
         elif port == "gripper_state":
             finger = self.physics.joints(self._coordinates)[:, self._fingers[0], None]
             values = np.minimum(np.maximum((self._open - finger) / self._stroke, 0), 1)
+        elif self._base and port in ("base_pose", "base_scan"):
+            values = self._base.read(port, self.link_poses())
         elif port == "base_state":
             values = floating_state(self.physics.base, self.link_poses(), self.physics.link_velocities())
         else:

@@ -16,6 +16,7 @@ robot:
     finger_joint2: {home: 0.04, kp: 2000, kv: 100}
   gripper: {joints: [finger_joint1, finger_joint2], open: 0.04, closed: 0}
   tool: {link: hand}
+  self_collision: all  # it folds into itself with every joint at 0, so the default would leave real pairs out
 
 objects:
   lower_board: {box: [0.36, 0.66, 0.02], pos: [0.50, 0, 0.05], fixed: true, friction: 0.6, color: [0.62, 0.48, 0.33]}
@@ -32,6 +33,7 @@ placement:
   levels:
     - {board: lower_board, x: [0.32, 0.46]}  # the part that the upper board leaves open from above
     - {board: upper_board}
+  drop_off: tray
   reach: 0.855
 
 cameras:
