@@ -25,13 +25,8 @@ class _Camera:
         size = lens.height, lens.width
         self.pools = ImagePool((*size, 3), np.uint8), ImagePool(size, np.float32), ImagePool(size, np.int32)
         self.lock = Lock()
-        self._still, self._layer_use = b"", IGNORE
-
-    def layer_use(self, still: bytes) -> int:
-        """The fixed parts are saved once two frames in a row have had the same poses of them and of the camera."""
-        self._layer_use = min(self._layer_use + 1, RESTORE) if still == self._still else IGNORE
-        self._still = still
-        return self._layer_use
+        self.still, self.layer_use = b"", IGNORE
+        """The last frame's poses of the camera and the fixed links, and what it did with the layer."""
 
 
 class FastRenderer:
@@ -67,15 +62,19 @@ class FastRenderer:
         pose = _checked("the camera's pose", pose, np.float64, (4, 4))
         link_pos = _checked("link_pos", link_pos, np.float32, (self._n_links, 3))
         link_quat = _checked("link_quat", link_quat, np.float32, (self._n_links, 4))
+        if not (turns := link_quat.any(axis=1)).all():
+            raise RenderError(f"link_quat is zero in row {turns.argmin()}")
         poses = pose, link_pos, link_quat
         still = b"".join((pose, link_pos.take(self._fixed_links, 0), link_quat.take(self._fixed_links, 0)))
         parts = np.concatenate([self._opaque, self._back_to_front(*poses)]) if self._blended.size else self._opaque
         with view.lock:
             images = Images(view.pools[0].take(rgb), view.pools[1].take(depth), view.pools[2].take(seg))
-            use = view.layer_use(still) if self._fixed.size else IGNORE
+            # The fixed parts are saved once two frames in a row have had the same poses.
+            use = min(view.layer_use + 1, RESTORE) if still == view.still and self._fixed.size else IGNORE
             draw_frame(
                 model, view.optics, view.canvas, view.scratch, view.layer, use, parts, self._fixed.size, *poses, images
             )
+            view.still, view.layer_use = still, use
         return Frame(images.rgb if rgb else None, images.depth if depth else None, images.seg if seg else None)
 
     def _back_to_front(
