@@ -1,6 +1,7 @@
 """Writes camera frames as H.264 in MP4, which browsers play."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,16 +10,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 
+class VideoWriter:
+    def __init__(self, file: Path | BinaryIO, fps: int) -> None:
+        self._container = av.open(file, "w", format="mp4")
+        self._stream = self._container.add_stream("libx264", fps, {"preset": "veryfast"})
+        self.frames = 0
+
+    def add(self, images: Sequence[NDArray[np.uint8]]) -> None:
+        """A frame is one RGB image for each camera, and they stand side by side."""
+        picture = _side_by_side(images)
+        if not self.frames:
+            self._stream.height, self._stream.width, _ = picture.shape
+        self._container.mux(self._stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        self.frames += 1
+
+    def close(self) -> None:
+        with self._container:
+            self._container.mux(self._stream.encode())
+
+
 def write_video(file: Path | BinaryIO, frames: Iterable[Sequence[NDArray[np.uint8]]], fps: int) -> None:
-    """Each frame is one RGB image for each camera, and they stand side by side."""
-    with av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("libx264", fps, {"preset": "veryfast"})
-        for index, images in enumerate(frames):
-            picture = _side_by_side(images)
-            if not index:
-                stream.height, stream.width, _ = picture.shape
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
-        container.mux(stream.encode())
+    with closing(VideoWriter(file, fps)) as video:
+        for images in frames:
+            video.add(images)
 
 
 def _side_by_side(images: Sequence[NDArray[np.uint8]]) -> NDArray[np.uint8]:

@@ -1,17 +1,21 @@
 """What a person sees of a run: its progress on stderr, and its outcome."""
 
-from collections.abc import Callable, Iterator
+import signal
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
 from rich.console import Console
 from rich.live import Live
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.text import Text
 
+from aisle_bridge.lockstep.messages import Stamp
+from aisle_bridge.runs.campaign.worker import SUCCESS, Trial
 from aisle_bridge.runs.project import Project
+from aisle_bridge.runs.replay.scene import Viewer
 from aisle_bridge.runs.stage import Stage
-
-MAX_LISTED = 20
+from aisle_bridge.runs.summary import pace
 
 
 @contextmanager
@@ -28,7 +32,7 @@ def showing_progress(episodes: int) -> Iterator[Callable[[dict[str, Any]], None]
 
     def show(summary: dict[str, Any]) -> None:
         nonlocal shown
-        line = Text(f"Episode {summary['episodes']} of {episodes}: {_pace(summary)}")
+        line = Text(f"Episode {summary['episodes']} of {episodes}: {pace(summary)}")
         if console.is_terminal:
             live.update(line, refresh=True)
         elif summary["episodes"] > shown:
@@ -39,21 +43,45 @@ def showing_progress(episodes: int) -> Iterator[Callable[[dict[str, Any]], None]
         yield show
 
 
-def describe(summary: dict[str, Any]) -> str:
-    results = summary["results"]
-    listed = results if len(results) <= MAX_LISTED else [result for result in results if result["failure"]][:MAX_LISTED]
-    lines = [f"{result['goal_id']}: {result['failure'] or 'success'} after {result['t_end']:g} s" for result in listed]
-    if results:
-        lines.append(f"Verdict  {summary['successes']} of {len(results)} succeeded")
-    lines += [f"Speed    {_pace(summary)}", f"Digest   {summary['digest']}"]
-    if summary["out"]:
-        lines.append(f"Files    {summary['out']}")
-    if error := summary.get("error"):
-        lines.append(f"Failed   {error['message']}")
-    return "\n".join(lines)
+@contextmanager
+def showing_turns(turns: int) -> Iterator[Viewer]:
+    def show(stamp: Stamp, step: int) -> None:
+        if not stamp.turn % 100:
+            bar.update(task, completed=stamp.turn)
+
+    with _bar() as bar:
+        task = bar.add_task("Replaying", total=turns)
+        yield show
 
 
-def _pace(summary: dict[str, Any]) -> str:
-    sim_s, wall_s = summary["sim_s"], summary["wall_s"]
-    factor = f", {sim_s / wall_s:.1f}x real time" if wall_s else ""
-    return f"{summary['turns']} turns, {sim_s:.2f} s simulated in {wall_s:.2f} s{factor}"
+@contextmanager
+def showing_trials(done: Sequence[Trial], total: int) -> Iterator[Callable[[Trial], None]]:
+    """A line for each failure. A terminal also gets a bar, and a log a line for each twentieth."""
+    count, failures = len(done), sum(trial.outcome != SUCCESS for trial in done)
+
+    def show(trial: Trial) -> None:
+        nonlocal count, failures
+        count, failures = count + 1, failures + (trial.outcome != SUCCESS)
+        bar.update(task, completed=count, description=f"{failures} failed")
+        if trial.outcome != SUCCESS or (bar.disable and count * 20 % total < 20):
+            bar.console.out(f"{count} of {total}, seed {trial.seed}: {trial.outcome}", highlight=False)
+
+    with _bar() as bar:
+        task = bar.add_task(f"{failures} failed", total=total, completed=count)
+        yield show
+
+
+@contextmanager
+def stopping_on_sigterm() -> Iterator[None]:
+    """A CI job that is cancelled then closes its files, as after Ctrl-C."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _bar() -> Progress:
+    console = Console(stderr=True)
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    return Progress(*columns, console=console, transient=True, refresh_per_second=2, disable=not console.is_terminal)

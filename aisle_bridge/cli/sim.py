@@ -1,7 +1,7 @@
 """Commands for simulated runs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,16 +18,22 @@ Jitter = Annotated[
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The folder for the run's files.", show_default="a new one in out/")
 ]
+FullImages = Annotated[bool, typer.Option("--full-images", help="Record each image, and not only its hash.")]
 
 
 @app.command()
 def demo(
-    seed: Seed = 0, episodes: Episodes = 1, jitter: Jitter = None, out: Out = None, json: JsonFlag = False
+    seed: Seed = 0,
+    episodes: Episodes = 1,
+    jitter: Jitter = None,
+    out: Out = None,
+    full_images: FullImages = False,
+    json: JsonFlag = False,
 ) -> None:
     """Pick and place in lockstep, with all four camera streams on."""
     from aisle_bridge.runs.project import DEMO_GRAPH
 
-    run(DEMO_GRAPH, seed, episodes, jitter, out, json)
+    run(DEMO_GRAPH, seed, episodes, jitter, out, full_images, json)
 
 
 @app.command()
@@ -37,31 +43,60 @@ def run(
     episodes: Episodes = 1,
     jitter: Jitter = None,
     out: Out = None,
+    full_images: FullImages = False,
     json: JsonFlag = False,
 ) -> None:
-    """Run a graph, with every node in this process."""
-    from aisle_bridge.cli.progress import built_scene, describe, showing_progress
+    """Run a graph, with every node in this process, and record it."""
+    from aisle_bridge.cli.progress import built_scene, showing_progress, stopping_on_sigterm
     from aisle_bridge.lockstep.participant import RunSettings
     from aisle_bridge.runs.embedded import load, run_on
     from aisle_bridge.runs.folders import run_folder
+    from aisle_bridge.runs.summary import describe
 
     with reporting(json) as report:
         project = load(graph)
-        settings = RunSettings(seed=seed, episodes=episodes, out=run_folder(out, graph.stem))
-        with built_scene(project) as stage, showing_progress(episodes) as progress:
+        settings = RunSettings(seed=seed, episodes=episodes, out=run_folder(out, graph.stem), full_images=full_images)
+        with built_scene(project) as stage, showing_progress(episodes) as progress, stopping_on_sigterm():
             summary = run_on(stage, settings, jitter, progress)
         report.set(summary, describe(summary))
 
 
 @app.command()
-def check(graph: GraphFile, json: JsonFlag = False) -> None:
-    """Check a graph, its scene file and its classes, without building the scene."""
+def check(
+    graph: GraphFile,
+    determinism: Annotated[
+        bool, typer.Option("--determinism", help="Also run it under several delay schedules, and compare the runs.")
+    ] = False,
+    seed: Seed = 0,
+    episodes: Episodes = 1,
+    out: Out = None,
+    json: JsonFlag = False,
+) -> None:
+    """Check a graph, its scene file and its classes. Only --determinism builds the scene and takes a run's options."""
     from aisle_bridge.runs.project import Project
 
     with reporting(json) as report:
+        if determinism:
+            report.set(*_check_determinism(graph, seed, episodes, out))
+            return
         project = Project(graph)
         project.check_classes(name for name, node in project.graph.nodes.items() if node.participant)
         plan = project.plan
         order = sorted(plan.participants, key=plan.depths.__getitem__)
         text = f"{graph} is valid.\nParticipants: {', '.join(order)}\nTaps: {', '.join(plan.taps) or 'none'}"
         report.set({"ok": True, "participants": order, "taps": plan.taps}, text)
+
+
+def _check_determinism(graph: Path, seed: int, episodes: int, out: Path | None) -> tuple[dict[str, Any], str]:
+    from aisle_bridge.cli.progress import built_scene
+    from aisle_bridge.lockstep.participant import RunSettings
+    from aisle_bridge.runs.determinism import check_determinism
+    from aisle_bridge.runs.diff import describe
+    from aisle_bridge.runs.embedded import load
+    from aisle_bridge.runs.folders import run_folder
+
+    project = load(graph)
+    settings = RunSettings(seed=seed, episodes=episodes, out=run_folder(out, f"{graph.stem}-determinism"))
+    with built_scene(project) as stage:
+        outcome = check_determinism(stage, settings)
+    return outcome, f"{describe(outcome)}\nThe {len(outcome['runs'])} runs are in {settings.out}"

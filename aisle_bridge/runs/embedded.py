@@ -32,12 +32,17 @@ def run_on(
     settings: RunSettings,
     jitter: int | None = None,
     progress: Callable[[dict[str, Any]], None] | None = None,
+    *,
+    taps: bool = True,
 ) -> dict[str, Any]:
-    """Runs a graph on its stage, which may have served earlier runs, and returns the summary. A fault is in it."""
+    """Runs a graph on its stage, which may have served earlier runs, and returns the summary. A fault is in it.
+
+    The result is the same without `taps`.
+    """
     session = Session(stage, settings, jitter)
     try:
         with session:
-            session.host(stage.project.graph.nodes)
+            session.host(name for name in stage.project.graph.nodes if taps or name not in session.plan.taps)
             session.start()
             shown = 0.0
             while not session.finished:

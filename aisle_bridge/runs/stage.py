@@ -1,7 +1,8 @@
 """What outlives an epoch: a graph, its built scene and their announcement."""
 
 from aisle_bridge.lockstep.messages import BRIDGE
-from aisle_bridge.runs.announcement import announce, environment_files, node_code
+from aisle_bridge.runs.announcement import announce, environment_files
+from aisle_bridge.runs.code import node_code
 from aisle_bridge.runs.project import Project
 from aisle_bridge.sim.scene import Scene
 

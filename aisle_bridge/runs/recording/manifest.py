@@ -11,7 +11,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PositiveInt
 
 from aisle_bridge.files import CONFIG_DIR
 from aisle_bridge.lockstep.commands import EpisodeResult
@@ -19,6 +19,7 @@ from aisle_bridge.lockstep.graph import Graph
 from aisle_bridge.lockstep.messages import encode_meta
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.stage import Stage
+from aisle_bridge.sim.config import GENESIS_ASSETS, SceneFile
 
 FORMAT = "1"
 FILE_NAME = "run.mcap"
@@ -38,14 +39,15 @@ class Place(BaseModel):
 
     @classmethod
     def of(cls, file: Path, run: Path) -> Self:
-        file, config = file.resolve(), CONFIG_DIR.resolve()
+        file, config = file.parent.resolve() / file.name, CONFIG_DIR.resolve()
         in_package = str(file.relative_to(config)) if file.is_relative_to(config) else None
         return cls(absolute=str(file), from_run=os.path.relpath(file, run.resolve()), in_package=in_package)
 
-    def candidates(self, run: Path) -> list[Path]:
+    def find(self, run: Path) -> Path:
         if self.in_package:
-            return [CONFIG_DIR / self.in_package]
-        return [Path(os.path.normpath(run.resolve() / self.from_run)), Path(self.absolute)]
+            return CONFIG_DIR / self.in_package
+        nearby = Path(os.path.normpath(run.resolve() / self.from_run))
+        return nearby if nearby.is_file() else Path(self.absolute)
 
 
 class Setup(BaseModel):
@@ -55,7 +57,7 @@ class Setup(BaseModel):
     environment: dict[str, str]
     """The parts of `env_hash`."""
     code: dict[str, str]
-    """For each node with a class, the SHA-256 of the file that holds it."""
+    """For each node with a class, the SHA-256 of its code."""
     versions: dict[str, str]
 
     @classmethod
@@ -92,10 +94,12 @@ class Manifest(BaseModel):
     full_images: bool
     camera_ports: list[str]
     joints: list[str]
+    n_envs: PositiveInt
     graph: Graph
     graph_file: Place
     scene: dict[str, Any]
-    scene_file: Place
+    scene_files: dict[str, Place]
+    """The robot's file and the meshes, by the paths that the scene gives. Those that Genesis ships are left out."""
     setup: Setup
     calibration_sha256: str
     bridge_info: dict[str, Any]
@@ -115,10 +119,11 @@ class Manifest(BaseModel):
             full_images=settings.full_images,
             camera_ports=[name for name, port in stage.scene.contract.ports.items() if port.camera],
             joints=list(stage.scene.config.robot.joints),
+            n_envs=stage.scene.contract.n_envs,
             graph=project.graph,
             graph_file=Place.of(project.source.path, settings.out),
             scene=stage.scene.config.model_dump(mode="json", by_alias=True),
-            scene_file=Place.of(project.scene.source.path, settings.out),
+            scene_files={name: Place.of(file, settings.out) for name, file in _named_files(project.scene)},
             setup=Setup.of(stage),
             calibration_sha256=hashlib.sha256(encode_meta(info["calibration"]).encode()).hexdigest(),
             bridge_info=info,
@@ -146,6 +151,12 @@ def changed(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") ->
 def link(chain: bytes, *parts: bytes) -> bytes:
     """The hash chain, one link further on."""
     return hashlib.sha256(b"".join((chain, *parts))).digest()
+
+
+def _named_files(scene: SceneFile) -> Iterator[tuple[str, Path]]:
+    for name in (scene.config.robot.file, *(body.mesh for body in scene.config.objects.values())):
+        if name and not name.startswith(GENESIS_ASSETS):
+            yield name, scene.source.path.parent / Path(name.replace("\\", "/")).expanduser()
 
 
 @cache

@@ -63,7 +63,7 @@ class Recording:
             try:
                 chain = self._begin(records)
                 hashed = () if self.manifest.full_images else frozenset(self.manifest.camera_ports)
-                topics, joints, ending = {}, b"", None
+                topics, joints, ending = dict[int, str](), b"", None
                 for record in records:
                     if isinstance(record, Message):
                         if ending or (topic := topics[record.channel_id]) not in (JOINTS, TURNS):

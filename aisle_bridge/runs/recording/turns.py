@@ -52,7 +52,7 @@ def turn_schema() -> str:
 
 def encode_body(stamp: Stamp, state: NDArray[np.float32], marks: Sequence[Watermark]) -> bytes:
     """All of a turn's message that follows its chain."""
-    parts, offsets = [], []
+    parts, offsets = list[bytes](), []
     at = BODY + _HEAD.size + state.nbytes + 4 * len(marks) + 8
     for mark in marks:
         padding, raw = (len(CDR) - at) % 8, cdr.encode(mark)[len(CDR) :]

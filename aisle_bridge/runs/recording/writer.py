@@ -31,10 +31,10 @@ class RecordingFile:
 
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self._file = path.open("xb")
-        writer = self._writer = Writer(self._file, enable_data_crcs=True)
-        writer.start("ros2", "aisle_bridge")
+        self._writer: Any = Writer(self._file, enable_data_crcs=True)
+        self._writer.start("ros2", "aisle_bridge")
         text = manifest.model_dump_json(by_alias=True)
-        writer.add_metadata(MANIFEST, {"format": FORMAT, "json": text})
+        self._writer.add_metadata(MANIFEST, {"format": FORMAT, "json": text})
         self._chain = link(b"", text.encode())
         self._joint_states = turns.JointStates(manifest.joints)
         self._turns = self._channel(turns.TURNS, turns.TURN_TYPE, turns.turn_schema())
@@ -68,9 +68,8 @@ class RecordingFile:
             self._file.close()
 
     def _channel(self, topic: str, kind: str, schema: str) -> int:
-        return self._writer.register_channel(
-            topic, "cdr", self._writer.register_schema(kind, "ros2msg", schema.encode())
-        )
+        registered = self._writer.register_schema(kind, "ros2msg", schema.encode())
+        return int(self._writer.register_channel(topic, "cdr", registered))
 
 
 class Recorder:

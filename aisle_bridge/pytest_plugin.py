@@ -1,0 +1,43 @@
+"""The `run_graph` fixture, which pytest finds wherever aisle_bridge is installed."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def _aisle_scenes() -> Iterator[dict[tuple[Path, str], Any]]:
+    """The built scenes that no run is using."""
+    scenes: dict[tuple[Path, str], Any] = {}
+    yield scenes
+    for scene in scenes.values():
+        scene.close()
+
+
+@pytest.fixture
+def run_graph(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory, _aisle_scenes: dict[Any, Any]
+) -> Callable[..., dict[str, Any]]:
+    """`run_graph("graph.yaml", seed=0, episodes=1, jitter=None)` returns what `aisle run --json` prints.
+
+    The path is relative to the test's file. A fault fails the test. Each scene is built once for all tests.
+    """
+    from aisle_bridge.lockstep.participant import RunSettings
+    from aisle_bridge.runs.embedded import load, run_on
+    from aisle_bridge.runs.stage import Stage
+
+    def run(graph: Path | str, *, seed: int = 0, episodes: int = 1, jitter: int | None = None) -> dict[str, Any]:
+        project = load(request.path.parent / graph)
+        out = tmp_path_factory.mktemp("run")
+        print(f"To replay this run: aisle replay {out}")
+        key = project.scene.source.path.resolve().parent, project.scene.config.model_dump_json()
+        stage = Stage(project, _aisle_scenes.pop(key, None))
+        summary = run_on(stage, RunSettings(seed=seed, episodes=episodes, out=out), jitter)
+        _aisle_scenes[key] = stage.scene  # not reached if the simulator raised, which leaves a scene beyond use
+        if not summary["ok"]:
+            pytest.fail(summary["error"]["message"], pytrace=False)
+        return summary
+
+    return run

@@ -1,0 +1,61 @@
+"""Workers on a Ray cluster. Ray keeps its processes between tasks, and with them their scenes."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from aisle_bridge.errors import AisleError
+from aisle_bridge.runs.campaign.worker import SUCCESS, Answer, Job, Refusal, attempt
+from aisle_bridge.runs.recording.manifest import FILE_NAME
+
+try:
+    import ray
+except ModuleNotFoundError as error:
+    raise AisleError("--ray needs aisle_bridge installed with its `ray` extra") from error
+
+
+class RayPool:
+    """One seed for each CPU that the cluster has now and one more, which shows the demand to its autoscaler."""
+
+    def __init__(self, job: Job, address: str, limit: int | None) -> None:
+        if address == "local":
+            raise AisleError("--ray takes the address of a running cluster; without it, workers run on this machine")
+        self._job, self._limit = job, limit
+        self._busy: dict[Any, tuple[int, Path]] = {}
+        try:
+            ray.init(address=address, logging_level=logging.WARNING)
+        except (ValueError, RuntimeError, ConnectionError) as error:
+            raise AisleError(f"the Ray cluster at {address} cannot be used: {error}") from None
+        self._task = ray.remote(num_cpus=1, max_retries=0)(_attempt_there)
+
+    @property
+    def idle(self) -> int:
+        return (self._limit or int(ray.cluster_resources().get("CPU", 0)) + 1) - len(self._busy)
+
+    def submit(self, seed: int, folder: Path) -> None:
+        self._busy[self._task.remote(self._job, seed)] = seed, folder
+
+    def collect(self) -> Iterator[tuple[int, Answer | Refusal | None]]:
+        (done,), _ = ray.wait(list(self._busy))
+        seed, folder = self._busy.pop(done)
+        try:
+            answer, recording = ray.get(done)
+        except (ray.exceptions.RayTaskError, ray.exceptions.RuntimeEnvSetupError) as error:
+            answer, recording = Refusal("RAY_TASK_FAILED", str(error)), b""
+        except ray.exceptions.RayError:
+            answer, recording = None, b""
+        if recording:
+            (folder / FILE_NAME).write_bytes(recording)
+        yield seed, answer
+
+    def close(self) -> None:
+        ray.shutdown()
+
+
+def _attempt_there(job: Job, seed: int) -> tuple[Answer | Refusal, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        answer, file = attempt(job, seed, Path(folder)), Path(folder) / FILE_NAME
+        failed = isinstance(answer, Answer) and answer.trial.outcome != SUCCESS
+        return answer, file.read_bytes() if failed and file.is_file() else b""

@@ -1,0 +1,100 @@
+"""What a worker does with a seed, wherever it runs. Its scene stays built from one seed to the next."""
+
+import traceback
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from pydantic import BaseModel
+
+from aisle_bridge.errors import AisleError
+from aisle_bridge.lockstep.contract import EPISODE_RESULT
+from aisle_bridge.lockstep.faults import Code
+from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.embedded import load, run_on
+from aisle_bridge.runs.recording.manifest import Setup
+from aisle_bridge.runs.stage import Stage
+from aisle_bridge.sim.scene import Engine, Scene
+
+SUCCESS, NO_VERDICT, CRASHED, LOST = "success", "no_verdict", "CRASHED", "WORKER_LOST"
+
+
+class Job(NamedTuple):
+    graph: Path
+    engine: Engine
+
+
+class Trial(BaseModel):
+    """How one seed's run went."""
+
+    seed: int
+    outcome: str
+    """`success`, the verifier's failure, `no_verdict`, or in capitals the code of what ended the run."""
+    error: str | None = None
+    digest: str | None = None
+    turns: int = 0
+    sim_s: float = 0.0
+    wall_s: float = 0.0
+
+
+class Answer(NamedTuple):
+    trial: Trial
+    setup: Setup
+    attesting: bool = True
+
+
+class Refusal(NamedTuple):
+    """A worker cannot run any seed. It is no exception, since ours do not survive pickling."""
+
+    code: str
+    message: str
+
+
+class Pool(Protocol):
+    @property
+    def idle(self) -> int:
+        """How many more seeds it can take now."""
+
+    def submit(self, seed: int, folder: Path) -> None:
+        """The recording of a run that did not succeed ends up in this empty folder."""
+
+    def collect(self) -> Iterator[tuple[int, Answer | Refusal | None]]:
+        """Waits for at least one seed. None means that its worker was lost."""
+
+    def close(self) -> None: ...
+
+
+def attempt(job: Job, seed: int, folder: Path) -> Answer | Refusal:
+    try:
+        stage = _stage(job)
+    except Exception as error:
+        return Refusal(*_explain(error))
+    setup = Setup.of(stage)
+    try:
+        summary = run_on(stage, RunSettings(seed=seed, out=folder), taps=False)
+    except Exception as error:
+        _stage.cache_clear()  # A scene that has raised is beyond use.
+        stage.close()
+        code, text = _explain(error)
+        return Answer(Trial(seed=seed, outcome=code, error=text), setup)
+    if fault := summary.get("error"):
+        if fault["code"] == Code.RECORDING_FAILED:
+            return Refusal(fault["code"], fault["message"])
+        outcome = fault["code"]
+    elif summary["results"] or EPISODE_RESULT not in stage.project.graph.bridge.inputs:
+        outcome = next((result["failure"] for result in summary["results"] if result["failure"]), SUCCESS)
+    else:
+        outcome = NO_VERDICT
+    trial = Trial.model_validate(summary | {"seed": seed, "outcome": outcome, "error": fault and fault["message"]})
+    return Answer(trial, setup, summary["attesting"])
+
+
+def _explain(error: Exception) -> tuple[str, str]:
+    return (error.code, str(error)) if isinstance(error, AisleError) else (CRASHED, traceback.format_exc())
+
+
+@cache
+def _stage(job: Job) -> Stage:
+    project = load(job.graph)
+    return Stage(project, Scene(project.scene, job.engine))

@@ -1,0 +1,77 @@
+"""Makes a recording's graph and scene again. Of the user's files, only the robot's and the meshes are needed."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from aisle_bridge.errors import AisleError
+from aisle_bridge.runs.announcement import EnvHashMismatch
+from aisle_bridge.runs.project import Project
+from aisle_bridge.runs.recording.manifest import Setup, changed
+from aisle_bridge.runs.recording.reader import Recording
+from aisle_bridge.runs.stage import Stage
+from aisle_bridge.sim.config import SceneFile
+
+_PLAIN_DATA = (".urdf", ".xml", ".mjcf")
+"""A xacro file is a program."""
+_NOT_REPLAYED = ("graph", "nodes/")
+"""The parts of `env_hash` that a replay takes from the recording, or does not run."""
+
+
+def recorded_project(recording: Recording, scene_file: Path | None = None) -> Project:
+    """Every node is external and has no class, so that nothing which the file names can be imported."""
+    graph = recording.manifest.graph
+    nodes = {
+        name: node.model_copy(update={"participant": None, "ros": None, "placement": "external"})
+        for name, node in graph.nodes.items()
+    }
+    scene = SceneFile(scene_file, recording.manifest.n_envs) if scene_file else _recorded_scene(recording)
+    return Project.of(scene.source, graph.model_copy(update={"nodes": nodes, "env_hash": None}), scene)
+
+
+def project_to_build(recording: Recording, scene_file: Path | None = None) -> Project:
+    """The same, once it is clear that the files which the recording names are there and are safe to load."""
+    project = recorded_project(recording, scene_file)
+    if not scene_file:
+        if not (robot := project.scene.config.robot.file).lower().endswith(_PLAIN_DATA):
+            raise AisleError(f"loading {robot} could run code, so name the scene yourself: --scene FILE")
+        for file in _scene_files(recording).values():
+            if not Path(file).is_file():
+                raise AisleError(f"the run's scene needs {file}; say where the scene is now with --scene FILE")
+    return project
+
+
+def check_environment(recording: Recording, stage: Stage, allow_changes: bool = False) -> list[str]:
+    """What has changed since the run. Raises EnvHashMismatch if any of that is part of `env_hash`."""
+    then, now = recording.manifest.setup, Setup.of(stage)
+    assets = {f"assets/{name}": str(file) for name, file in stage.scene.physics.assets.items()}
+    parts = [assets.get(part, part) for part in changed(_replayed(then), _replayed(now))]
+    if parts and not allow_changes:
+        raise EnvHashMismatch(
+            f"the run's env_hash was {then.env_hash}, and these have changed since: {', '.join(parts)}. "
+            "To see whether that changes the run, replay it with --allow-changes"
+        )
+    return [*parts, *then.version_changes(now)]
+
+
+def _replayed(setup: Setup) -> dict[str, str]:
+    return {name: digest for name, digest in setup.environment.items() if not name.startswith(_NOT_REPLAYED)}
+
+
+def _recorded_scene(recording: Recording) -> SceneFile:
+    with tempfile.TemporaryDirectory() as folder:
+        text = json.dumps(recording.manifest.scene, ensure_ascii=False)
+        (path := Path(folder) / "recorded-scene.json").write_text(text, "utf-8")
+        scene = SceneFile(path)
+    config, now = scene.config, _scene_files(recording)
+    robot = config.robot.model_copy(update={"file": now.get(config.robot.file, config.robot.file)})
+    objects = {
+        name: body.model_copy(update={"mesh": body.mesh and now.get(body.mesh, body.mesh)})
+        for name, body in config.objects.items()
+    }
+    scene.config, scene.source.path = config.model_copy(update={"robot": robot, "objects": objects}), recording.path
+    return scene
+
+
+def _scene_files(recording: Recording) -> dict[str, str]:
+    return {name: str(place.find(recording.path.parent)) for name, place in recording.manifest.scene_files.items()}
