@@ -136,6 +136,8 @@ class YamlFile:
                     limits = f"{MAX_VALUES} values or {MAX_DEPTH} levels"
                     raise self._unreadable(node.start_mark.line + 1, f"the file holds more than {limits}")
                 pending.extend((child, depth + 1) for child in children)
+            else:  # JSON escapes a character beyond U+FFFF as two halves, which YAML's scanner leaves apart
+                node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
 
     def _unreadable(self, line: int, cause: str) -> FileError:
         return FileError([Problem(str(self.path), line, "UNREADABLE", cause)])

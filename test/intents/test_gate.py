@@ -1,3 +1,4 @@
+import json
 import math
 from contextlib import closing
 
@@ -95,6 +96,11 @@ def test_an_unsafe_or_mistaken_profile_is_refused(tmp_path, old, new, message):
     (tmp_path / "p.yaml").write_text(DEFAULT_PROFILE.read_text().replace(old, new))
     with pytest.raises(FileError, match=message):
         load_profile(tmp_path / "p.yaml")
+
+
+def test_a_json_profile_may_escape_any_character(tmp_path):
+    (tmp_path / "robot.json").write_text(json.dumps(STRICT.model_dump() | {"label": "E1 \N{ROBOT FACE}"}))
+    assert load_profile(tmp_path / "robot.json").label == "E1 \N{ROBOT FACE}"
 
 
 def test_moonrobo_s_own_profile_loads(moonrobo_samples):
