@@ -25,15 +25,15 @@ def environment(home):
 
 
 @contextmanager
-def started(command, home):
-    """Runs a server until the block ends, then presses Ctrl-C. `url` is the address that it announced."""
+def started(command, home, ready="Operator token"):
+    """Runs a server until the block ends, then presses Ctrl-C. `url` is the address that it announced, if any."""
     log = home / "server.log"
     options = {"cwd": home, "env": environment(home), "stderr": subprocess.STDOUT, "start_new_session": True}
     with log.open("w") as out, subprocess.Popen(f"exec {command}", shell=True, stdout=out, **options) as process:
         try:
-            wait_for(lambda: "Operator token" in log.read_text() or process.poll() is not None, 120)
+            wait_for(lambda: ready in log.read_text() or process.poll() is not None, 120)
             assert process.poll() is None, log.read_text()
-            process.url = re.search(r"Serving .* (http://\S+)", log.read_text())[1]
+            process.url = next(iter(re.findall(r"Serving .* (http://\S+)", log.read_text())), None)
             yield process
         finally:
             if process.poll() is None:

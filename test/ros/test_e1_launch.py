@@ -11,6 +11,9 @@ import psutil
 import pytest
 from intents.manual import blocks, follow, started
 from intents.rig import client, wait_for, walk, write_profile
+from intents.ros_rig import Caller, plain_node, ros_context, spinning
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
 
 from aisle_bridge.links.settings import Settings
 
@@ -21,6 +24,19 @@ def test_the_manual_s_ros_commands_work(tmp_path):
     printed = follow([block for block in blocks("intent-bridge.md") if "ros2" in block], tmp_path)
     assert re.findall(r"success=(\w+)", printed) == ["True"] * 6, printed
     assert "Serving ros2-robot" in (tmp_path / "server.log").read_text()
+
+
+def test_bringup_starts_both_nodes_and_ctrl_c_leaves_no_process(tmp_path):
+    """Without autostart, so that no scene is built."""
+    command = "ros2 launch aisle_bridge bringup.launch.py autostart:=false namespace:=cell port:=0 domain:=3"
+    with started(command, tmp_path, "process started") as run, ros_context() as ros, spinning(plain_node(ros)) as node:
+        sim, e1 = Caller(node, "/cell/sim_bridge"), Caller(node, "/cell/e1_bridge")
+        assert [call("get_state", GetState).current_state.label for call in (sim, e1)] == ["unconfigured"] * 2
+        assert e1("change_state", ChangeState, transition=Transition(label="configure")).success
+        health = e1("get_health")
+        assert (health.code, health.link, health.mode) == ("inactive", "mock", "read-only")
+        children = psutil.Process(run.pid).children(recursive=True)
+    assert len(children) >= 2 and not psutil.wait_procs(children, 20)[1]
 
 
 def test_every_setting_is_a_launch_argument():
