@@ -3,6 +3,7 @@
 import logging
 import signal
 import sys
+import time
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
@@ -91,7 +92,8 @@ def serve(
                 print(f"Operator token: {token_path(state, 'operator')}", file=sys.stderr, flush=True)
                 if detail := bridge.health().detail:
                     print(detail, file=sys.stderr, flush=True)
-                signals.get()
+                while signals.empty():  # a signal that lands on another thread would not wake a blocked `get`
+                    time.sleep(0.01)
         report.set({"ok": True}, "")
 
 

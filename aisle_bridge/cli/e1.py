@@ -94,7 +94,7 @@ def emulate(
         try:
             threading.Thread(target=_forward_switches, args=(child.channel,), daemon=True).start()
             while child.channel.open:
-                for message in child.channel.receive(None):
+                for message in child.channel.receive(0.2):
                     if "error" in message:
                         raise AisleError(message["error"])
                     print(message["note"], file=sys.stderr, flush=True)

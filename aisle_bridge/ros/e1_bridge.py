@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import fields
@@ -98,7 +99,10 @@ def main() -> None:
         ending = threading.Event()
         undo.callback(ending.set)
         undo.callback(node.halt)
-        spinner.submit(_spin, executor, ending).result()
+        spinning = spinner.submit(_spin, executor, ending)
+        while not spinning.done():  # a signal that lands on another thread would not wake a blocked `result`
+            time.sleep(0.01)
+        spinning.result()
 
 
 def _spin(executor: SingleThreadedExecutor, ending: threading.Event) -> None:
