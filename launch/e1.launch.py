@@ -1,9 +1,11 @@
 """Starts /e1_bridge, configured and active. By default it drives a mock and is read-only."""
 
 from launch.actions import DeclareLaunchArgument
-from launch.substitutions import LaunchConfiguration
-from launch_ros.actions import LifecycleNode
+from launch.conditions import IfCondition
+from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
+from launch_ros.actions import LifecycleNode, Node
 from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.substitutions import FindPackageShare
 
 from launch import LaunchDescription
 
@@ -31,7 +33,7 @@ PARAMETERS = {
 
 
 def generate_launch_description():
-    arguments = {"namespace": ("", "The node's namespace."), **PARAMETERS}
+    arguments = {"namespace": ("", "The node's namespace."), "view": (False, "Show the E1 in RViz 2."), **PARAMETERS}
     declared = [
         DeclareLaunchArgument(name, default_value=str(default), description=description)
         for name, (default, description) in arguments.items()
@@ -48,4 +50,8 @@ def generate_launch_description():
         parameters=[values],
         output="screen",
     )
-    return LaunchDescription([*declared, node])
+    shown = {"namespace": LaunchConfiguration("namespace"), "condition": IfCondition(LaunchConfiguration("view"))}
+    view = Node(package="aisle_bridge", executable="e1_view", **shown)
+    layout = ["-d", PathJoinSubstitution([FindPackageShare("aisle_bridge"), "config", "e1.rviz"])]
+    rviz = Node(package="rviz2", executable="rviz2", arguments=layout, remappings=[("/tf", "tf")], **shown)
+    return LaunchDescription([*declared, node, view, rviz])

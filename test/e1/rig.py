@@ -152,7 +152,7 @@ class Served:
         self._operator = {"Authorization": f"Bearer {(folder / 'state/operator.token').read_text().strip()}"}
 
     def post(self, path, body=None):
-        return self.http.post(f"/api/{path}", json=body or {}, headers=self._operator).json()
+        return self.http.post(f"/api/{path}", json=body or {}, headers=self._operator, timeout=300).json()
 
     def execute(self, intent):
         body = {"intent_id": intent.intent_id, "capability": intent.capability, "parameters": intent.parameters}

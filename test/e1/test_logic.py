@@ -13,7 +13,8 @@ from aisle_bridge.e1.config import load_config
 from aisle_bridge.e1.deadman import ZERO, DeadMan, Order
 from aisle_bridge.e1.gait import down
 from aisle_bridge.e1.robot import Action, Robot
-from aisle_bridge.e1.status import heading_rad, tilt_deg
+from aisle_bridge.e1.skeleton import Skeleton
+from aisle_bridge.e1.status import JOINTS, STANCE, heading_rad, tilt_deg
 from aisle_bridge.errors import AisleError
 from aisle_bridge.intents.records import Call
 from aisle_bridge.links.settings import Settings, open_bridge
@@ -94,6 +95,16 @@ def test_the_sim_link_needs_no_dds_or_policy_and_says_that_it_only_estimates(tmp
         assert heading_rad(rig.link.frame().imu.orientation) == pytest.approx(0.4, abs=0.25)
     assert prediction.method == "kinematic"
     assert "--policy" in prediction.summary
+
+
+def test_the_skeleton_stands_as_high_as_the_simulated_body_with_level_feet():
+    poses = {child: pose for _, child, pose in Skeleton().poses(dict(zip(JOINTS, STANCE, strict=True)), (0, 0, 0, 1))}
+    turn = Rotation.identity()
+    for link in ("hip", "hip_yoke", "thigh", "shin", "ankle", "foot"):
+        turn *= Rotation.from_quat(poses[f"left_{link}"][3:])
+    assert len(poses) == 25
+    assert poses["pelvis"][2] == pytest.approx(0.776, abs=0.002)
+    assert turn.magnitude() < 0.002
 
 
 LOCAL = {"link": "dds", "robot": "127.0.0.1"}

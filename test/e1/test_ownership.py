@@ -7,7 +7,7 @@ from contextlib import closing
 
 import psutil
 import pytest
-from intents.rig import code, wait_for, walk
+from intents.rig import announced_url, code, launch, wait_for, walk
 
 from aisle_bridge.errors import AisleError
 from e1.rig import HEARTBEAT_S, Served, aisle, bridge, link_options, owner, prepare
@@ -72,6 +72,19 @@ def test_a_bridge_that_dies_or_freezes_leaves_zeros(tmp_path, emulator, number):
             assert served.ended("a")["status"] == "Failed"
     wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in served.links))
     emulator.wire.await_rest(zeros=3)
+
+
+def test_a_frozen_bridge_obeys_sigterm_once_it_runs_again(tmp_path):
+    with launch("--link", "sim", "--state", tmp_path) as process:
+        announced_url(process)
+        process.send_signal(signal.SIGSTOP)
+        wait_for(lambda: psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
+        process.send_signal(signal.SIGCONT)
+        process.terminate()
+        try:
+            assert process.wait(20) == 0
+        finally:
+            process.kill()
 
 
 def test_closing_the_bridge_over_a_frozen_link_process_still_leaves_zeros(tmp_path, emulator):
