@@ -2,7 +2,7 @@
 
 import typer
 
-from aisle_bridge.cli import campaign, doctor, recordings, robot, sim
+from aisle_bridge.cli import campaign, doctor, recordings, robot, scene, sim
 
 app = typer.Typer(
     help="Lockstep Genesis simulation and a safety gate for real robots, with or without ROS 2.",
@@ -11,6 +11,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(sim.app)
+app.add_typer(scene.app)
 app.add_typer(recordings.app)
 app.add_typer(campaign.app)
 app.add_typer(robot.app)

@@ -99,8 +99,8 @@ def _top(body: Any) -> Any:
 
 
 def _home(spec: Any) -> dict[str, float]:
-    keys = sorted((key for key in spec.keys if len(key.qpos)), key=lambda key: key.name != "home")
+    key = spec.key("home")
     *starts, size = accumulate((_SIZES.get(joint.type, 1) for joint in spec.joints), initial=0)
-    if not keys or len(keys[0].qpos) != size:
+    if not key or len(key.qpos) != size:
         return {}
-    return {joint.name: keys[0].qpos[start] for joint, start in zip(spec.joints, starts, strict=True)}
+    return {joint.name: key.qpos[start] for joint, start in zip(spec.joints, starts, strict=True)}

@@ -40,7 +40,7 @@ class Description:
     floats: bool
     """Whether the file itself gives the base a free joint."""
     home: Mapping[str, float] = field(default_factory=dict)
-    """The file's own starting pose, if it has one."""
+    """An MJCF's keyframe `home`."""
 
 
 def read_xml(path: Path) -> Element:

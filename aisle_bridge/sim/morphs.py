@@ -1,5 +1,6 @@
 """Hands robots and objects to Genesis."""
 
+import math
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ def add_robot(
 ) -> Any:
     """Links on fixed joints are merged into their parents, but for those in `keep`."""
     common = {"file": robot.xml, "pos": pos, "quat": _quat(rpy), "align": False}
+    common["decompose_object_error_threshold"] = math.inf
     if robot.kind == "mjcf":
         morph = gs.morphs.MJCF(**common, exclude_ground_plane=True)
     else:
