@@ -1,5 +1,6 @@
 """Commands for simulated runs."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,6 +82,8 @@ def check(
             return
         project = Project(graph)
         project.check_classes(name for name, node in project.graph.nodes.items() if node.participant)
+        if find_spec("genesis"):
+            project.scene.assets()
         plan = project.plan
         order = sorted(plan.participants, key=plan.depths.__getitem__)
         text = f"{graph} is valid.\nParticipants: {', '.join(order)}\nTaps: {', '.join(plan.taps) or 'none'}"

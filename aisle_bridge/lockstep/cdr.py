@@ -16,6 +16,7 @@ import numpy as np
 from aisle_bridge.lockstep.messages import Message, Stamp, Watermark
 
 NO_ENV = -2
+_COPIED_BYTES = 4096
 _NUMBERS = (
     "bool",
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
@@ -45,6 +46,11 @@ class Envelope(NamedTuple):
 
 
 def encode(mark: Watermark, kind: Kind = Kind.CLOSE, note: str = "") -> bytes:
+    return b"".join(encode_parts(mark, kind, note))
+
+
+def encode_parts(mark: Watermark, kind: Kind = Kind.CLOSE, note: str = "") -> list[bytes | memoryview]:
+    """The bytes in pieces, among which arrays are not copied."""
     counts = mark.emitted_counts
     head = b"".join((
         _HEAD.pack(_LITTLE_ENDIAN, *mark.stamp, mark.work_ns, mark.consumed, kind, mark.shutdown),
@@ -62,9 +68,9 @@ def encode(mark: Watermark, kind: Kind = Kind.CLOSE, note: str = "") -> bytes:
             _string(message.meta_json),
             _COUNT.pack(data.nbytes),
         ))  # fmt: skip
-        parts += before, data.data
+        parts += before, data.tobytes() if data.nbytes < _COPIED_BYTES else data.reshape(-1).view(np.uint8).data
         size += len(before) + data.nbytes
-    return b"".join(parts)
+    return parts
 
 
 def decode(raw: bytes, ports: Container[str] | None = None) -> Envelope:

@@ -1,0 +1,134 @@
+"""The bridge's end of the turn topics: it serves the nodes that run in other processes."""
+
+import json
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+
+from aisle_bridge.lockstep.cdr import Kind, decode, encode, encode_parts
+from aisle_bridge.lockstep.faults import Code, Fault
+from aisle_bridge.lockstep.messages import BRIDGE, Message, Picture, Watermark
+from aisle_bridge.msg import Watermark as WatermarkMsg
+from aisle_bridge.ros.channels import TURNS, Channel, channels_into, signal
+from aisle_bridge.ros.courier import Courier
+from aisle_bridge.ros.run import Run
+from aisle_bridge.ros.shared_frames import FrameWriter
+from aisle_bridge.ros.spinner import Spinner
+from aisle_bridge.runs.project import Project
+
+
+class Remotes:
+    def __init__(
+        self, node: Node, spinner: Spinner, project: Project, names: Collection[str], shared: bool, undo: ExitStack
+    ) -> None:
+        self._plan, self._names = project.plan, names
+        self._run: Run | None = None
+        self._ready: set[str] = set()
+        channels = {channel for channel in channels_into(project, names) if channel.sender not in names}
+        self._awaited = channels_into(project, set(names) & set(self._plan.participants))
+        self._frames = None
+        if shared and any(channel.port for channel in channels):
+            with suppress(OSError):
+                self._frames = undo.enter_context(closing(FrameWriter()))
+
+        def advertise(channel: Channel, shared: bool = False) -> Any:
+            publisher = node.create_publisher(WatermarkMsg, channel.topic("~", shared=shared), TURNS)
+            undo.callback(node.destroy_publisher, publisher)
+            return publisher
+
+        self._publishers = {channel: advertise(channel) for channel in channels}
+        self._pointers = {channel: advertise(channel, True) for channel in channels if channel.port and self._frames}
+        self._riding = {
+            sender: {wire.port for name in names for wire in self._plan.wires[name] if wire.node == sender}
+            - {channel.port for channel in channels if channel.sender == sender}
+            for sender in {channel.sender for channel in channels}
+        }
+        self._courier = undo.enter_context(closing(Courier("images")))
+        for name in names:
+            topic, hear = Channel(name).topic("~"), partial(self._hear, name)
+            undo.callback(spinner.destroy, spinner.subscribe(WatermarkMsg, topic, hear, TURNS, raw=True))
+
+    @property
+    def shared_memory(self) -> str:
+        return self._frames.address if self._frames else ""
+
+    def join(self, run: Run) -> None:
+        self._run, self._ready = run, set()
+        self._courier.flush()
+        for channel, publisher in (*self._publishers.items(), *self._pointers.items()):
+            publisher.publish(signal(Kind.HELLO, channel.sender, run.session.epoch))
+        run.session.forward(self._riding, self._publish)
+        run.await_nodes(lambda: set(self._names) - self._ready)
+        run.on_end(self._courier.flush)
+
+    def _publish(self, mark: Watermark) -> None:
+        riding, apart = [], dict[str, list[Message]]()
+        for message in mark.messages:
+            if message.port in self._riding[mark.sender]:
+                riding.append(message)
+            elif mark.sender == BRIDGE and (BRIDGE, message.port) in self._publishers:
+                apart.setdefault(message.port, []).append(message)
+        if publisher := self._publishers.get(Channel(mark.sender)):
+            publisher.publish(encode(mark._replace(messages=tuple(riding))))
+        for port, messages in apart.items():
+            channel = Channel(BRIDGE, port)
+            if not isinstance(messages[0], Picture):
+                self._publish_port(channel, messages)
+            elif channel in self._awaited or not self._courier.behind:
+                self._courier.send(partial(self._publish_port, channel, messages))
+
+    def _publish_port(self, channel: Channel, messages: Sequence[Message]) -> None:
+        empty = Watermark(messages[0].stamp, BRIDGE, (), ())
+        parts = encode_parts(empty._replace(messages=tuple(messages)), Kind.DATA)
+        if self._frames and self._pointers[channel].get_subscription_count():
+            where = None
+            if isinstance(messages[0], Picture):
+                with suppress(OSError):
+                    where = self._frames.write(messages[0].port, parts)
+            self._pointers[channel].publish(encode(empty, Kind.DATA, where) if where else b"".join(parts))
+        if self._publishers[channel].get_subscription_count():
+            self._publishers[channel].publish(b"".join(parts))
+
+    def _hear(self, name: str, raw: bytes) -> None:
+        if (run := self._run) and not run.over:
+            with run.guarded:
+                self._take(run, name, raw)
+
+    def _take(self, run: Run, name: str, raw: bytes) -> None:
+        session, tap = run.session, name in self._plan.taps
+        turn = session.bridge.stamp.turn
+        try:
+            kind, mark, note = decode(raw)
+        except ValueError as error:
+            if tap:
+                return
+            raise Fault(Code.BAD_PAYLOAD, name, None, turn, str(error)) from None
+        if 0 < mark.stamp.epoch < session.epoch and (name not in self._ready or kind != Kind.CLOSE):
+            return  # what the topic still holds of an earlier run
+        if tap:
+            self._ready.add(name)
+        elif mark.sender != name:
+            raise Fault(Code.UNKNOWN_SENDER, name, None, turn, f"'{mark.sender}' published on this node's topic")
+        elif kind == Kind.CLOSE:
+            session.post(mark)
+        elif kind == Kind.FAULT:
+            raise _reported(name, turn, note)
+        elif kind == Kind.READY and mark.stamp.epoch == session.epoch:
+            if note not in ("", self._plan.fingerprint):
+                raise Fault(Code.TURN_PLAN_STALE, name, None, turn, "it has read another graph than the bridge")
+            self._ready.add(name)
+        elif kind != Kind.HELLO:
+            raise Fault(
+                Code.BAD_WATERMARK, name, None, turn, f"kind {kind} with epoch {mark.stamp.epoch} makes no sense"
+            )
+
+
+def _reported(name: str, turn: int, note: str) -> Fault:
+    try:
+        told = json.loads(note)
+        return Fault(Code(told["code"]), str(told["node"]), told["port"], int(told["turn"]), str(told["detail"]))
+    except (ValueError, TypeError, KeyError):
+        return Fault(Code.NODE_FAILED, name, None, turn, note)

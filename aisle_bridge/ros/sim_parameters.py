@@ -1,0 +1,18 @@
+"""The parameters of /sim_bridge, which are also the arguments of its launch file: name, default and meaning."""
+
+PARAMETERS: dict[str, tuple[str | int | float, str]] = {
+    "graph": ("", "A graph file, or a built-in graph such as demo. Without one, the turn service drives the scene."),
+    "scene": ("", "Without a graph: a scene file, or the name of a built-in scene. desk by default."),
+    "placement": (
+        "",
+        "embedded, process or external: puts every node that has a class there, whatever the graph says.",
+    ),
+    "seed": (0, "The seed of the first episode."),
+    "episodes": (1, "How many episodes to run."),
+    "out": ("", "An empty or new folder for the run's files. By default a new one in out/, and in free-run mode none."),
+    "free_run": (False, "Step by the wall clock, with unstamped commands. Such a run attests nothing."),
+    "real_time_factor": (0.0, "Run no faster than this, which changes no result. 0 means no limit, and 1 in free-run."),
+    "shared_memory": (True, "Pass images to Python nodes on this host through memory instead of DDS."),
+    "exit_on_end": (False, "End the process with its run, with status 1 if that failed."),
+    "autostart": (False, "Configure and activate at start."),
+}

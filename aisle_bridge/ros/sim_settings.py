@@ -1,0 +1,85 @@
+"""Checks the parameters of /sim_bridge, and works out what runs where. It needs no ROS.
+
+As a program, it takes them as a JSON object and prints what launch must start.
+"""
+
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from aisle_bridge.errors import AisleError
+from aisle_bridge.files import Config
+from aisle_bridge.lockstep.graph import Placement
+from aisle_bridge.runs.project import Project, graph_path
+
+
+class SimSettings(Config):
+    graph: str
+    scene: str
+    placement: Literal["", "embedded", "process", "external"]
+    seed: int = Field(ge=0, lt=2**32)
+    episodes: int = Field(ge=1, lt=2**32)
+    out: str
+    free_run: bool
+    real_time_factor: float = Field(ge=0)
+    shared_memory: bool
+    exit_on_end: bool
+    autostart: bool
+
+    @classmethod
+    def read(cls, values: Mapping[str, Any]) -> "SimSettings":
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            causes = (
+                f"parameter {found['loc'][0]}: {found['msg']} (got {found['input']!r})" for found in error.errors()
+            )
+            raise AisleError("; ".join(causes)) from None
+
+    def project(self) -> Project:
+        if not self.graph:
+            return Project.driven(self.scene or "desk")
+        if self.free_run:
+            raise AisleError(
+                "BRINGUP_ENV_FORBIDDEN: a graph runs in lockstep; to watch it, set real_time_factor instead"
+            )
+        if self.scene:
+            raise AisleError("a graph names its own scene, so give `graph` or `scene` and not both")
+        return Project(graph_path(self.graph))
+
+    def placements(self, project: Project) -> dict[str, Placement | Literal["stock"]]:
+        return {
+            name: "stock" if node.ros else (self.placement or node.placement) if node.participant else node.placement
+            for name, node in project.graph.nodes.items()
+        }
+
+    @property
+    def label(self) -> str:
+        return Path(self.graph or self.scene or "desk").stem
+
+
+def launch_plan(values: Mapping[str, Any]) -> dict[str, Any]:
+    options = SimSettings.read(values)
+    project = options.project()
+    return {
+        "parameters": options.model_dump(),
+        "graph": str(project.source.path.resolve()),
+        "processes": [name for name, where in options.placements(project).items() if where == "process"],
+        "taps": project.plan.taps,
+        "stock": {
+            name: [*node.ros.run, node.params]
+            for name, node in project.graph.nodes.items()
+            if node.ros and node.ros.run
+        },
+    }
+
+
+if __name__ == "__main__":
+    try:
+        print(json.dumps(launch_plan(json.loads(sys.argv[1]))))
+    except AisleError as error:
+        sys.exit(str(error))

@@ -1,0 +1,152 @@
+"""`turn`, `reset` and `get_turn`: a program in any language, or a person, takes the caller's turns."""
+
+from array import array
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from aisle_bridge.lockstep.cdr import NO_ENV
+from aisle_bridge.lockstep.contract import RESET
+from aisle_bridge.lockstep.faults import Code
+from aisle_bridge.lockstep.messages import ALL_ENVS, Picture, Stamp
+from aisle_bridge.msg import Observation, Payload, Reading, RunStatus
+from aisle_bridge.msg import Stamp as StampMsg
+from aisle_bridge.ros.run import Run
+from aisle_bridge.ros.spinner import Reply, Spinner
+from aisle_bridge.runs.caller import Output, Refusal
+from aisle_bridge.srv import GetTurn, Reset, Turn
+
+REMEMBERED_RESETS = 1024
+NOT_RUNNING = "NOT_RUNNING"
+
+
+def reset_outputs(request_id: str, seed: int, mode: int, env_id: int | None, n_envs: int) -> list[Output]:
+    envs = enumerate(range(n_envs)) if env_id == ALL_ENVS else [(0, env_id)]
+    return [Output(RESET, [(seed + offset) % 2**32, mode], env, {"request_id": request_id}) for offset, env in envs]
+
+
+class TurnServices:
+    def __init__(self, spinner: Spinner, undo: ExitStack) -> None:
+        self._run: Run | None = None
+        self._resets: OrderedDict[str, tuple[Any, list[Any]]] = OrderedDict()
+        undo.callback(spinner.destroy, spinner.serve(Turn, "~/turn", self._turn, urgent=True))
+        undo.callback(spinner.destroy, spinner.serve(Reset, "~/reset", self._reset))
+        undo.callback(spinner.destroy, spinner.serve(GetTurn, "~/get_turn", self._get_turn))
+
+    def join(self, run: Run) -> None:
+        self._run = run
+        self._resets.clear()
+
+    def _turn(self, request: Any, reply: Reply) -> None:
+        stamp = request.stamp
+        outputs = [
+            Output(each.port, each.values, None if each.env_id == NO_ENV else each.env_id) for each in request.commands
+        ]
+        self._call(
+            Turn.Response, reply, Stamp(stamp.turn_epoch, stamp.turn_id, stamp.sim_time_ns), outputs, request.shutdown
+        )
+
+    def _reset(self, request: Any, reply: Reply) -> None:
+        name, run = request.request_id, self._run
+        if name in self._resets:
+            first, answer = self._resets[name]
+            if first != request:
+                reply(
+                    self._answer(Reset.Response, Code.BAD_RESET, f"request_id '{name}' has been used for another reset")
+                )
+            elif answer or not run:
+                reply(answer[0])
+            else:
+                run.wait(lambda: bool(answer), lambda: reply(answer[0]))
+            return
+        if not name:
+            reply(self._answer(Reset.Response, Code.BAD_RESET, "it has no request_id"))
+            return
+        kept: list[Any] = []
+
+        def keep_and_reply(response: Any) -> None:
+            kept.append(response)
+            reply(response)
+
+        env_id = None if request.env_id == NO_ENV else request.env_id
+        n_envs = run.session.stage.scene.contract.n_envs if run else 1
+        if self._call(
+            Reset.Response, keep_and_reply, None, reset_outputs(name, request.seed, request.mode, env_id, n_envs)
+        ):
+            self._resets[name] = request, kept
+            if len(self._resets) > REMEMBERED_RESETS:
+                self._resets.popitem(last=False)
+
+    def _get_turn(self, request: Any, reply: Reply) -> None:
+        response = GetTurn.Response(observation=self._observation())
+        if run := self._run:
+            response.state = run.state
+            if run.state in (RunStatus.RUNNING, RunStatus.PAUSED):
+                response.stamp = _stamp(run.session.bridge.stamp)
+                response.waiting_for = run.session.bridge.barrier.holdouts()
+        reply(response)
+
+    def _call(
+        self,
+        kind: Callable[..., Any],
+        reply: Reply,
+        stamp: Stamp | None,
+        outputs: Iterable[Output],
+        shutdown: bool = False,
+    ) -> bool:
+        """Closes the caller's turn and replies when it has its next. Returns whether the call was taken."""
+        run = self._run
+        if not run or not (caller := run.caller) or run.autopilot or run.state != RunStatus.RUNNING:
+            reply(self._answer(kind, NOT_RUNNING, self._why_not()))
+            return False
+        try:
+            with run.guarded:
+                caller.close(stamp or run.session.bridge.stamp, outputs, shutdown)
+        except Refusal as refusal:
+            reply(self._answer(kind, refusal.code, str(refusal)))
+            return False
+
+        def answer() -> None:
+            reply(self._answer(kind, run.fault.code, str(run.fault)) if run.fault else self._answer(kind))
+
+        run.wait(lambda: caller.station.stamp is not None, answer)
+        return True
+
+    def _why_not(self) -> str:
+        run = self._run
+        if not run or run.state == RunStatus.PAUSED:
+            return "the bridge is inactive; activate it"
+        if run.over:
+            return f"the run has failed: {run.fault}" if run.fault else "the run has finished"
+        if run.autopilot:
+            return "the bridge is in free-run mode, which has neither turns nor resets"
+        if not run.caller:
+            return "no node of the graph has `placement: service`"
+        return "the run is still waiting for its participants"
+
+    def _answer(self, kind: Callable[..., Any], code: str = "", message: str = "") -> Any:
+        return kind(ok=not code, code=str(code), message=message, observation=self._observation())
+
+    def _observation(self) -> Any:
+        run = self._run
+        if not run or run.over or not run.caller or not run.caller.station.stamp:
+            return Observation()
+        stamp, readings, payloads = _stamp(run.caller.station.stamp), [], []
+        for name, message in run.caller.inputs:
+            data, env_id = message.data, NO_ENV if message.env_id is None else message.env_id
+            fields = {"port": name, "env_id": env_id, "seq": message.seq, "meta": message.meta_json}
+            if data.dtype == np.float32 and not isinstance(message, Picture):
+                readings.append(Reading(values=array("f", data.tobytes()), **fields))
+            else:
+                raw = array("B", data.tobytes())
+                payloads.append(
+                    Payload(stamp=_stamp(message.stamp), dtype=data.dtype.name, shape=data.shape, data=raw, **fields)
+                )
+        return Observation(stamp=stamp, readings=readings, payloads=payloads)
+
+
+def _stamp(stamp: Stamp) -> Any:
+    return StampMsg(turn_epoch=stamp.epoch, turn_id=stamp.turn, sim_time_ns=stamp.sim_time_ns)
