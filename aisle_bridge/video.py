@@ -20,7 +20,7 @@ class VideoWriter:
         """A frame is one RGB image for each camera, and they stand side by side."""
         picture = _side_by_side(images)
         if not self.frames:
-            self._stream.height, self._stream.width, _ = picture.shape
+            self._stream.codec_context.height, self._stream.codec_context.width, _ = picture.shape
         self._container.mux(self._stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         self.frames += 1
 

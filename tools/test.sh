@@ -2,6 +2,9 @@
 # Runs every check and test. The ROS tests run beside the others, and their output comes last.
 source "$(dirname "$0")/common.sh"
 
+# The report is tested in a real browser, and Ray in a network namespace.
+need chromium iproute2
+
 failed=()
 check() {
     echo "== $*"

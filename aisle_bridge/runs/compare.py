@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisle_bridge.lockstep.messages import Message, Watermark
-from aisle_bridge.runs.recording.manifest import Manifest
 from aisle_bridge.runs.recording.turns import Hashed
 
 STATE = "state"
@@ -39,18 +38,16 @@ class Difference:
 
 
 def compare_openings(
-    a: Watermark, a_state: NDArray[Any], b: Watermark, b_state: NDArray[Any], manifest: Manifest
+    a: Watermark, a_state: NDArray[Any], b: Watermark, b_state: NDArray[Any], camera_ports: Container[str]
 ) -> Difference | None:
     """Of the bridge's turn. A joint or a pose says more than the state does, and an image says least."""
-    found, n_envs = compare_marks(a, b, manifest.camera_ports), manifest.n_envs
-    if found and found.port not in manifest.camera_ports:
+    found = compare_marks(a, b, camera_ports)
+    if found and found.port not in camera_ports:
         return found
+    if a.stamp.turn and a_state.shape != b_state.shape:
+        return _difference(a, "shape", a_state.shape, b_state.shape, STATE)
     if a.stamp.turn and a_state.tobytes() != b_state.tobytes():
-        if a_state.size != b_state.size or a_state.size % n_envs:
-            return _difference(a, "size", a_state.size, b_state.size, STATE)
-        for env, (ours, theirs) in enumerate(
-            zip(a_state.reshape(n_envs, -1), b_state.reshape(n_envs, -1), strict=True)
-        ):
+        for env, (ours, theirs) in enumerate(zip(a_state, b_state, strict=True)):
             if element := _first_element(ours, theirs):
                 return _difference(a, *element, STATE, env)
     return found

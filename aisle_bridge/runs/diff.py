@@ -44,7 +44,7 @@ def _first_in_turn(a: Turn, b: Turn, manifest: Manifest) -> Difference | None:
     for node in a.senders:
         if (ours := a.mark(node)) and (theirs := b.mark(node)):
             if node == BRIDGE:
-                found = compare_openings(ours, a.state, theirs, b.state, manifest)
+                found = compare_openings(ours, a.state, theirs, b.state, manifest.camera_ports)
             else:
                 found = compare_marks(ours, theirs)
             if found:

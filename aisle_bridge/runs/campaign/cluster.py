@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.runs.campaign.worker import SUCCESS, Answer, Job, Refusal, attempt
+from aisle_bridge.runs.campaign.worker import SUCCESS, Answer, Refusal, attempt
 from aisle_bridge.runs.recording.manifest import FILE_NAME
 
 try:
@@ -19,10 +19,10 @@ except ModuleNotFoundError as error:
 class RayPool:
     """One seed for each CPU that the cluster has now and one more, which shows the demand to its autoscaler."""
 
-    def __init__(self, job: Job, address: str, limit: int | None) -> None:
+    def __init__(self, graph: Path, address: str, limit: int | None) -> None:
         if address == "local":
             raise AisleError("--ray takes the address of a running cluster; without it, workers run on this machine")
-        self._job, self._limit = job, limit
+        self._graph, self._limit = graph, limit
         self._busy: dict[Any, tuple[int, Path]] = {}
         try:
             ray.init(address=address, logging_level=logging.WARNING)
@@ -35,7 +35,7 @@ class RayPool:
         return (self._limit or int(ray.cluster_resources().get("CPU", 0)) + 1) - len(self._busy)
 
     def submit(self, seed: int, folder: Path) -> None:
-        self._busy[self._task.remote(self._job, seed)] = seed, folder
+        self._busy[self._task.remote(self._graph, seed)] = seed, folder
 
     def collect(self) -> Iterator[tuple[int, Answer | Refusal | None]]:
         (done,), _ = ray.wait(list(self._busy))
@@ -54,8 +54,8 @@ class RayPool:
         ray.shutdown()
 
 
-def _attempt_there(job: Job, seed: int) -> tuple[Answer | Refusal, bytes]:
+def _attempt_there(graph: Path, seed: int) -> tuple[Answer | Refusal, bytes]:
     with tempfile.TemporaryDirectory() as folder:
-        answer, file = attempt(job, seed, Path(folder)), Path(folder) / FILE_NAME
+        answer, file = attempt(graph, seed, Path(folder)), Path(folder) / FILE_NAME
         failed = isinstance(answer, Answer) and answer.trial.outcome != SUCCESS
         return answer, file.read_bytes() if failed and file.is_file() else b""

@@ -15,12 +15,11 @@ from aisle_bridge.runs.announcement import declared_files
 from aisle_bridge.runs.campaign.journal import JOURNAL, Journal
 from aisle_bridge.runs.campaign.local import LocalPool
 from aisle_bridge.runs.campaign.results import junit, tally
-from aisle_bridge.runs.campaign.worker import LOST, SUCCESS, Job, Pool, Refusal, Trial
+from aisle_bridge.runs.campaign.worker import LOST, SUCCESS, Pool, Refusal, Trial
 from aisle_bridge.runs.code import node_code
 from aisle_bridge.runs.embedded import load
 from aisle_bridge.runs.folders import run_folder
 from aisle_bridge.runs.recording.manifest import FILE_NAME
-from aisle_bridge.sim.scene import Engine, genesis_engine
 
 ATTEMPTS = 3
 """How many workers a seed may lose before it counts as an error."""
@@ -33,11 +32,11 @@ type Progress = Callable[[Trial], None]
 class Campaign:
     """Making one checks the graph and claims the folder, which is new or holds an earlier part of this campaign."""
 
-    def __init__(self, graph: Path, out: Path | None = None, engine: Engine = genesis_engine) -> None:
+    def __init__(self, graph: Path, out: Path | None = None) -> None:
         project = load(graph)
         if project.scene.config.n_envs > 1:
             raise AisleError("a campaign needs a scene with one env: with more, runs would share their episodes' seeds")
-        self._job, self._name = Job(graph.absolute(), engine), graph.stem
+        self._graph, self._name = graph.absolute(), graph.stem
         self.folder = out if out and (out / JOURNAL).is_file() else run_folder(out, f"{graph.stem}-campaign")
         files = {name: digest.hex() for name, digest in declared_files(project).items()}
         code = {f"the code of {name}": digest for name, digest in node_code(project).items()}
@@ -85,8 +84,8 @@ class Campaign:
         if ray:
             from aisle_bridge.runs.campaign.cluster import RayPool
 
-            return RayPool(self._job, ray, workers)
-        return LocalPool(self._job, workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS))
+            return RayPool(self._graph, ray, workers)
+        return LocalPool(self._graph, workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS))
 
     def _drain(self, pool: Pool, pending: deque[int], progress: Progress) -> dict[int, Trial]:
         """Returns the seeds that lost every worker. They stay out of the journal, so that a resume tries again."""

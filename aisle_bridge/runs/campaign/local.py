@@ -8,14 +8,14 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from aisle_bridge.runs.campaign.worker import Answer, Job, Refusal, attempt
+from aisle_bridge.runs.campaign.worker import Answer, Refusal, attempt
 
 
 class LocalPool:
     """A worker starts with its first seed, and a lost one is replaced with the next."""
 
-    def __init__(self, job: Job, size: int) -> None:
-        self._job, self._size = job, size
+    def __init__(self, graph: Path, size: int) -> None:
+        self._graph, self._size = graph, size
         self._processes: dict[Connection, BaseProcess] = {}
         self._busy: dict[Connection, int] = {}
 
@@ -46,7 +46,7 @@ class LocalPool:
     def _spawn(self) -> Connection:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(self._job, theirs))
+        process = context.Process(target=_serve, args=(self._graph, theirs))
         process.start()
         theirs.close()
         self._processes[ours] = process
@@ -59,8 +59,8 @@ class LocalPool:
         pipe.close()
 
 
-def _serve(job: Job, pipe: Connection) -> None:
+def _serve(graph: Path, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the campaign too, which ends its workers.
     with suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(attempt(job, *pipe.recv()))
+            pipe.send(attempt(graph, *pipe.recv()))

@@ -15,14 +15,8 @@ from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.recording.manifest import Setup
 from aisle_bridge.runs.stage import Stage
-from aisle_bridge.sim.scene import Engine, Scene
 
 SUCCESS, NO_VERDICT, CRASHED, LOST = "success", "no_verdict", "CRASHED", "WORKER_LOST"
-
-
-class Job(NamedTuple):
-    graph: Path
-    engine: Engine
 
 
 class Trial(BaseModel):
@@ -65,9 +59,9 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
-def attempt(job: Job, seed: int, folder: Path) -> Answer | Refusal:
+def attempt(graph: Path, seed: int, folder: Path) -> Answer | Refusal:
     try:
-        stage = _stage(job)
+        stage = _stage(graph)
     except Exception as error:
         return Refusal(*_explain(error))
     setup = Setup.of(stage)
@@ -95,6 +89,5 @@ def _explain(error: Exception) -> tuple[str, str]:
 
 
 @cache
-def _stage(job: Job) -> Stage:
-    project = load(job.graph)
-    return Stage(project, Scene(project.scene, job.engine))
+def _stage(graph: Path) -> Stage:
+    return Stage(load(graph))

@@ -20,7 +20,7 @@ MAX_TURN_BYTES = 1 << 30
 CDR = b"\0\1\0\0"
 BODY = len(CDR) + 32
 """Where a turn's message goes on after its chain."""
-_HEAD, _TIME = Struct("<QQqI"), Struct("<4siI")
+_HEAD, _TIME = Struct("<QQqII"), Struct("<4siI")
 _EPOCH_END, _WORK_AT, _WORK_END, _SENDER_AT = 8, 24, 32, 40  # in a watermark
 _NEXT_TYPE = f"\n{'=' * 80}\nMSG: "
 
@@ -50,7 +50,7 @@ def turn_schema() -> str:
     return _NEXT_TYPE.join((root.read_text(), *(f"aisle_bridge/{part.stem}\n{part.read_text()}" for part in parts)))
 
 
-def encode_body(stamp: Stamp, state: NDArray[np.float32], marks: Sequence[Watermark]) -> bytes:
+def encode_body(stamp: Stamp, state: NDArray[np.float64], marks: Sequence[Watermark]) -> bytes:
     """All of a turn's message that follows its chain."""
     parts, offsets = list[bytes](), []
     at = BODY + _HEAD.size + state.nbytes + 4 * len(marks) + 8
@@ -60,7 +60,7 @@ def encode_body(stamp: Stamp, state: NDArray[np.float32], marks: Sequence[Waterm
         offsets.append(at + padding)
         at += padding + len(raw)
     index = pack(f"<{len(marks) + 2}I", len(marks), *offsets, len(marks))
-    return b"".join((_HEAD.pack(*stamp, state.size), state.tobytes(), index, *parts))
+    return b"".join((_HEAD.pack(*stamp, len(state), state.size), state.tobytes(), index, *parts))
 
 
 class JointStates:
@@ -82,14 +82,17 @@ class Turn:
 
     def __init__(self, raw: bytes, joints: bytes, hashed_ports: Container[str]) -> None:
         self._raw, self._joints, self._hashed_ports = raw, joints, hashed_ports
-        epoch, turn, sim_time_ns, self._n_state = _HEAD.unpack_from(raw, BODY)
+        epoch, turn, sim_time_ns, self._n_envs, self._n_state = _HEAD.unpack_from(raw, BODY)
         self.stamp = Stamp(epoch, turn, sim_time_ns)
-        at = BODY + _HEAD.size + 4 * self._n_state
+        at = BODY + _HEAD.size + 8 * self._n_state
         self._offsets = (*unpack_from(f"<{unpack_from('<I', raw, at)[0]}I", raw, at + 4), len(raw))
 
     @property
-    def state(self) -> NDArray[np.float32]:
-        return np.frombuffer(self._raw, np.float32, self._n_state, BODY + _HEAD.size)
+    def state(self) -> NDArray[np.float64]:
+        """A row for each env."""
+        if not self._n_envs or self._n_state % self._n_envs:
+            raise self._damaged(ValueError("its state has no row for each env"))
+        return np.frombuffer(self._raw, np.float64, self._n_state, BODY + _HEAD.size).reshape(self._n_envs, -1)
 
     def joints(self, count: int) -> NDArray[Any] | None:
         """Those of env 0. Turn 0 has none."""

@@ -23,7 +23,6 @@ BATCH, LAG = 16, 8
 """Turns are encoded in batches, which is cheaper, and late enough for their images to have been drawn."""
 FLUSH_S = 0.5
 """What a killed run can lose, in wall time. It also bounds the images that a slow run keeps waiting."""
-_NO_STATE = np.empty(0, np.float32)
 
 
 class RecordingFile:
@@ -41,7 +40,7 @@ class RecordingFile:
         self._joints = self._channel(turns.JOINTS, turns.JOINTS_TYPE, turns.JOINTS_SCHEMA)
 
     def add(
-        self, stamp: Stamp, state: NDArray[np.float32], joints: NDArray[np.float64] | None, marks: Sequence[Watermark]
+        self, stamp: Stamp, state: NDArray[np.float64], joints: NDArray[np.float64] | None, marks: Sequence[Watermark]
     ) -> None:
         when, body, positions = stamp.sim_time_ns, turns.encode_body(stamp, state, marks), b""
         if len(body) > turns.MAX_TURN_BYTES:
@@ -80,7 +79,7 @@ class Recorder:
         plan, manifest = stage.project.plan, Manifest.of(stage, settings, epoch, jitter)
         self._path, self._scene, self._full_images = settings.out / FILE_NAME, stage.scene, settings.full_images
         self._participants = sorted(plan.participants, key=lambda node: (plan.depths[node], node))
-        self._waiting: list[tuple[Round, NDArray[Any]]] = []
+        self._waiting: list[tuple[Round, NDArray[Any], NDArray[Any]]] = []
         self._turn, self._flushed, self._whole = -1, time.monotonic(), True
         with self._writing():
             self._file = RecordingFile(self._path, manifest)
@@ -89,7 +88,7 @@ class Recorder:
     def add(self, opened: Round) -> None:
         """Takes a turn as it opens. What the nodes send in it is read from the round later."""
         self._turn += 1
-        self._waiting.append((opened, self._scene.state()))
+        self._waiting.append((opened, self._scene.state(), self._scene.read("joint_state")))
         if time.monotonic() > self._flushed + FLUSH_S:
             with self._writing():
                 self._write(len(self._waiting) - 1)
@@ -111,17 +110,14 @@ class Recorder:
 
     def _write(self, count: int) -> None:
         batch, self._waiting = self._waiting[:count], self._waiting[count:]
-        if not batch:
-            return
-        joints = self._scene.physics.joints(np.array([state[0] for _, state in batch])).astype(np.float64)
-        for (sent, state), positions in zip(batch, joints, strict=True):
+        for sent, state, joints in batch:
             opening = sent.marks[BRIDGE]
             marks = [opening if self._full_images else _with_hashes(opening)]
             marks += [_with_messages(sent, sent.marks[node]) for node in self._participants if node in sent.marks]
             if opening.stamp.turn:
-                self._file.add(opening.stamp, state.astype(np.float32, copy=False), positions, marks)
+                self._file.add(opening.stamp, state.astype(np.float64), joints[0].astype(np.float64), marks)
             else:  # Until its first reset, the scene holds whatever an earlier run left.
-                self._file.add(opening.stamp, _NO_STATE, None, marks)
+                self._file.add(opening.stamp, np.empty((len(state), 0)), None, marks)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

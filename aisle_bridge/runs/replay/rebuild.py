@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from aisle_bridge.errors import AisleError
+from aisle_bridge.files import FileError
 from aisle_bridge.runs.announcement import EnvHashMismatch
 from aisle_bridge.runs.project import Project
 from aisle_bridge.runs.recording.manifest import Setup, changed
@@ -62,7 +63,11 @@ def _recorded_scene(recording: Recording) -> SceneFile:
     with tempfile.TemporaryDirectory() as folder:
         text = json.dumps(recording.manifest.scene, ensure_ascii=False)
         (path := Path(folder) / "recorded-scene.json").write_text(text, "utf-8")
-        scene = SceneFile(path)
+        try:
+            scene = SceneFile(path)
+        except FileError as error:
+            causes = "; ".join(problem.message for problem in error.problems)
+            raise EnvHashMismatch(f"this release cannot build the run's scene: {causes}") from None
     config, now = scene.config, _scene_files(recording)
     robot = config.robot.model_copy(update={"file": now.get(config.robot.file, config.robot.file)})
     objects = {

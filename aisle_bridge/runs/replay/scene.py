@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from aisle_bridge.errors import AisleError
@@ -45,7 +46,7 @@ class Replay:
             for turn in recording.turns():
                 if not opening:
                     raise DamagedRecording(f"{recording.path} goes on after the turn that ended its run")
-                self._unchecked.append((turn, opening, self._stage.scene.state()))
+                self._unchecked.append((turn, opening, self._stage.scene.state().astype(np.float64)))
                 for viewer in self._viewers if turn.stamp.turn else ():
                     viewer(bridge.stamp, bridge.step)
                 # Checking some turns late leaves time to draw their images on the other thread.
@@ -70,7 +71,9 @@ class Replay:
             turn, opening, state = self._unchecked.popleft()
             if not (recorded := turn.mark(BRIDGE)):
                 raise DamagedRecording(f"turn {turn.stamp.turn} of {self._recording.path} was never opened")
-            if difference := compare_openings(recorded, turn.state, opening, state, self._recording.manifest):
+            if difference := compare_openings(
+                recorded, turn.state, opening, state, self._recording.manifest.camera_ports
+            ):
                 raise Diverged(difference)
             self.verified += 1
             yield turn, opening

@@ -1,0 +1,40 @@
+"""Replay on the real engine and renderer."""
+
+from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.embedded import load, run_on
+from aisle_bridge.runs.project import DEMO_GRAPH
+from aisle_bridge.runs.recording.reader import Recording
+from aisle_bridge.runs.replay.node import NodeReplay
+from aisle_bridge.runs.replay.rebuild import check_environment, project_to_build
+from aisle_bridge.runs.replay.scene import replay
+from aisle_bridge.runs.stage import Stage
+from runs.rig import forge, nudge, project, record
+
+
+def stage_for(recording, scene):
+    stage = Stage(project_to_build(recording), scene)
+    assert check_environment(recording, stage) == []
+    return stage
+
+
+def test_the_demo_replays_to_the_bit_with_its_grasp_and_its_images(tmp_path, desk):
+    summary = run_on(Stage(load(DEMO_GRAPH), desk), RunSettings(seed=2, out=tmp_path), taps=False)
+    run = Recording(tmp_path)
+    stage = stage_for(run, desk)
+    replayed = replay(run, stage)
+    assert summary["successes"] == 1
+    assert (replayed["ok"], replayed["turns"], replayed["digest"]) == (True, summary["turns"], summary["digest"])
+    assert NodeReplay(run, "trajectory").run()["turns"] == summary["turns"]
+
+    forged = forge(
+        run, tmp_path / "b.mcap", lambda n, marks, _: n == 60 and nudge(marks, "guard", "joint_cmd", 1, 1e-3)
+    )
+    assert replay(Recording(forged), stage)["difference"]["turn"] == 61
+
+
+def test_three_envs_replay_to_the_bit(tmp_path, desks):
+    graph = project(tmp_path, graph={"scene": "desk", "n_envs": 3, "episode_s": 0.35})
+    summary, run = record(graph, scene=desks, episodes=2)
+    replayed = replay(run, stage_for(run, desks))
+    assert summary["ok"]
+    assert (replayed["ok"], replayed["turns"]) == (True, summary["turns"])
