@@ -1,5 +1,7 @@
 """Draws a frame: places each part, skips it if it is out of view, and picks its level of detail."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -32,8 +34,13 @@ def draw_frame(
     link_pos: Floats,
     link_quat: Floats,
     images: Images,
-) -> None:
-    """Draws `parts`, fixed ones first. It is all one call, since a thread can wait long to get the GIL back."""
+) -> bool:
+    """Draws `parts`, fixed ones first, unless a pose is unsound.
+
+    It is all one call, since a thread can wait long to get the GIL back.
+    """
+    if not _are_sound(pose, link_pos, link_quat):
+        return False
     if layer_use == RESTORE:
         restore(canvas, layer)
     else:
@@ -58,6 +65,22 @@ def draw_frame(
         if layer_use == SAVE and index == n_fixed - 1:
             save(canvas, layer)
     export(canvas, optics, images)
+    return True
+
+
+@inline
+def _are_sound(pose: NDArray[np.float64], link_pos: Floats, link_quat: Floats) -> bool:
+    """Whether all is finite and no quaternion is zero. A part at such a pose would just vanish."""
+    sound = True
+    for i in range(16):
+        sound &= math.isfinite(pose[i >> 2, i & 3])
+    for link in range(len(link_pos)):
+        size = 0.0
+        for axis in range(4):
+            size += abs(link_quat[link, axis])
+            sound &= math.isfinite(link_pos[link, axis % 3])
+        sound &= 0 < size < math.inf
+    return sound
 
 
 @inline
@@ -109,7 +132,7 @@ def _range(part: Record, row: Row) -> tuple[float, float]:
 def _in_view(part: Record, to_clip: Affine, optics: Optics) -> bool:
     x, y, w = to_clip
     nearest, farthest = _range(part, w)
-    return (
+    return bool(
         farthest >= optics.near
         and nearest <= optics.far
         and _overlaps(part, x, w, optics.width)
@@ -120,7 +143,7 @@ def _in_view(part: Record, to_clip: Affine, optics: Optics) -> bool:
 @inline
 def _overlaps(part: Record, row: Row, w: Row, size: int) -> bool:
     past_end = row[0] - size * w[0], row[1] - size * w[1], row[2] - size * w[2], row[3] - size * w[3]
-    return _range(part, row)[1] >= 0 and _range(part, past_end)[0] <= 0
+    return bool(_range(part, row)[1] >= 0 and _range(part, past_end)[0] <= 0)
 
 
 @inline

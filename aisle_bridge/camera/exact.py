@@ -12,9 +12,11 @@ from aisle_bridge.camera.faces import MARGIN
 from aisle_bridge.camera.kernel import inline, stage
 from aisle_bridge.camera.lanes import WIDTH, any_of, as_int, load, minimum, splat, to_float
 from aisle_bridge.camera.layout import (
+    NORMAL,
     POSITION,
     TILE_HEIGHT,
     TILE_WIDTH,
+    UV,
     Canvas,
     Corners,
     Model,
@@ -24,7 +26,8 @@ from aisle_bridge.camera.layout import (
     Triple,
 )
 from aisle_bridge.camera.lighting import shader_of
-from aisle_bridge.camera.surface import apply, paint
+from aisle_bridge.camera.surface import apply, corner_values, interpolate, paint, vertex_indices
+from aisle_bridge.camera.texture import choose_mip
 
 type Box = tuple[int, int, int, int]
 """First column, first row, last column, last row."""
@@ -35,6 +38,9 @@ type Edges = tuple[Triple, Triple, Triple]
 
 OVERLAP = 4e-6
 """Triangles grow by this share of their size, so that rounding leaves no hole between two."""
+COARSE_AREA = 600
+MAX_NORMAL_SPREAD = 0.2
+"""A triangle of more pixels is lit at each of them, not at its corners, unless it is matte and its normals agree."""
 
 
 @stage
@@ -48,9 +54,12 @@ def fill_exactly(model: Model, placed: Placed, optics: Optics, canvas: Canvas, s
     a, b, c = triangle[0][2], triangle[1][2], triangle[2][2]
     if left > right or top > bottom or not volume < 0 or min(a, b, c) > optics.far:
         return optics.width, optics.height, -1, -1
-    per_pixel = -volume > 2 * placed.part.coarse_area * max(a * b * c, 0.0) and placed.part.coarse_area < np.inf
-    # The constant gives the common case a copy of the loop with nothing else in it.
+    large = -volume > 2 * COARSE_AREA * max(a * b * c, 0.0)
+    per_pixel = large and (not placed.part.matte or _is_curved(model, vertex_indices(placed, corners)))
+    # The corners of a textured part keep only the grey of a glow.
+    per_pixel |= placed.part.n_mips > 0 and placed.part.glows
     colors = scratch.values[corners[0], 1], scratch.values[corners[1], 1], scratch.values[corners[2], 1]
+    # The constant gives the common case a copy of the loop with nothing else in it.
     if colors[0] == colors[1] == colors[2] and not (per_pixel or placed.part.n_mips or placed.part.blended):
         _fill(model, placed, optics, canvas, scratch, corners, edges, box, True, False)
     else:
@@ -62,7 +71,17 @@ def fill_exactly(model: Model, placed: Placed, optics: Optics, canvas: Canvas, s
 def _clip(model: Model, placed: Placed, vertex: int) -> Triple:
     at = placed.level.vertex + vertex
     position = model.vertices[POSITION, at], model.vertices[POSITION + 1, at], model.vertices[POSITION + 2, at]
-    return apply(placed.to_clip, position, 1.0)
+    corner: Triple = apply(placed.to_clip, position, 1.0)
+    return corner
+
+
+@inline
+def _is_curved(model: Model, vertices: Corners) -> bool:
+    spread = 0.0
+    for axis in range(3):
+        values = corner_values(model.vertices, NORMAL + axis, vertices)
+        spread += max(values) - min(values)
+    return spread > MAX_NORMAL_SPREAD
 
 
 @inline
@@ -128,6 +147,17 @@ def _span(at_start: Triple, dx: Triple, dy: Triple, last: int) -> tuple[int, int
 
 
 @inline
+def _over_depth(values: Triple, edges: Edges) -> Triple:
+    """What has these values at the corners, divided by the depth: at the box's first pixel, and its two steps."""
+    return interpolate(values, edges[0]), interpolate(values, edges[1]), interpolate(values, edges[2])
+
+
+@inline
+def _at(function: Triple, x: float, y: float) -> Triple:
+    return function[0] + x * function[1] + y * function[2], function[1], function[2]
+
+
+@inline
 def _fill(
     model: Model,
     placed: Placed,
@@ -143,6 +173,9 @@ def _fill(
     (origin, dx, dy), (left, top, right, bottom) = edges, box
     shader, flat_color = shader_of(model, placed, scratch.lights), scratch.values[corners[0], 1]
     nearest, seg = 1 / optics.near, placed.part.link + 1
+    vertices = vertex_indices(placed, corners)
+    us, vs = corner_values(model.vertices, UV, vertices), corner_values(model.vertices, UV + 1, vertices)
+    us, vs, ones = _over_depth(us, edges), _over_depth(vs, edges), _over_depth((1.0, 1.0, 1.0), edges)
     across, down = tile_offsets()
     across, down = to_float(across), to_float(down)
     for row in range(bottom - top + 1):
@@ -151,11 +184,11 @@ def _fill(
         first, last = _span(start, dx, dy, right - left)
         starts = start[0] + down * dy[0], start[1] + down * dy[1], start[2] + down * dy[2]
         # On a sliver the functions are steep, and their sum in single precision is too rough for a depth.
-        start_sum = (start[0] + start[1] + start[2]) + down * (dy[0] + dy[1] + dy[2])
+        start_sum = (ones[0] + y * ones[2]) + down * ones[2]
         for column in range(first, last + 1):
             x, at = across + column * TILE_WIDTH, ((top + row) * canvas.color.shape[1] + left + column) * WIDTH
             e0, e1, e2 = starts[0] + x * dx[0], starts[1] + x * dx[1], starts[2] + x * dx[2]
-            total, nearness = e0 + e1 + e2, start_sum + x * (dx[0] + dx[1] + dx[2])
+            total, nearness = e0 + e1 + e2, start_sum + x * ones[1]
             # The sign of each of these is set where its test fails.
             outside = as_int(minimum(minimum(e0, e1), e2) + nearness * OVERLAP)
             kept = tagged(nearness, canvas.id_mask, seg)
@@ -165,8 +198,9 @@ def _fill(
             elif any_of(wins):
                 depth, under = 1 / total, load(canvas.color, at)
                 weights = e0 * depth, e1 * depth, e2 * depth
-                slopes = (dx[0] * depth, dx[1] * depth, dx[2] * depth), (dy[0] * depth, dy[1] * depth, dy[2] * depth)
-                color = paint(
-                    model, placed, shader, scratch.lit, corners, weights, slopes, outside >= 0, under, per_pixel
-                )
+                mip = 0
+                if placed.part.n_mips:
+                    middle = column * TILE_WIDTH + (TILE_WIDTH - 1) / 2, y + (TILE_HEIGHT - 1) / 2
+                    mip = choose_mip(model, placed.part, _at(us, *middle), _at(vs, *middle), _at(ones, *middle))
+                color = paint(model, placed, shader, scratch.lit, corners, weights, mip, under, per_pixel)
                 put(canvas, at, wins, kept, (color & 0xFFFFFF) | (seg << 24))

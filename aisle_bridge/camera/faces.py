@@ -65,9 +65,9 @@ def list_shown(model: Model, placed: Placed, optics: Optics, scratch: Scratch) -
             scratch.shown[0, np.uint64(count)] = i + face
             count += shows >> face & 1
     for i in range(count):
-        face = np.uint64(first + scratch.shown[0, i])
+        face = first + scratch.shown[0, i]
         for corner in range(3):
-            vertex = scratch.shown[corner, i] = model.faces[corner, face]
+            vertex = scratch.shown[corner, i] = model.faces[corner, np.uint64(face)]
             scratch.needed[np.uint64(vertex) // np.uint64(WIDTH)] = True
     scratch.shown[0, count] = 0  # Whole lanes of it are read as vertices.
     return count

@@ -59,11 +59,9 @@ class FastRenderer:
         if camera not in self._cameras:
             raise RenderError(f"there is no camera '{camera}'; {suggest(camera, self._cameras)}")
         view, model = self._cameras[camera], self._model
-        pose = _checked("the camera's pose", pose, np.float64, (4, 4))
-        link_pos = _checked("link_pos", link_pos, np.float32, (self._n_links, 3))
-        link_quat = _checked("link_quat", link_quat, np.float32, (self._n_links, 4))
-        if not (turns := link_quat.any(axis=1)).all():
-            raise RenderError(f"link_quat is zero in row {turns.argmin()}")
+        pose = _copy("the camera's pose", pose, np.float64, (4, 4))
+        link_pos = _copy("link_pos", link_pos, np.float32, (self._n_links, 3))
+        link_quat = _copy("link_quat", link_quat, np.float32, (self._n_links, 4))
         poses = pose, link_pos, link_quat
         still = b"".join((pose, link_pos.take(self._fixed_links, 0), link_quat.take(self._fixed_links, 0)))
         parts = np.concatenate([self._opaque, self._back_to_front(*poses)]) if self._blended.size else self._opaque
@@ -71,9 +69,10 @@ class FastRenderer:
             images = Images(view.pools[0].take(rgb), view.pools[1].take(depth), view.pools[2].take(seg))
             # The fixed parts are saved once two frames in a row have had the same poses.
             use = min(view.layer_use + 1, RESTORE) if still == view.still and self._fixed.size else IGNORE
-            draw_frame(
+            if not draw_frame(
                 model, view.optics, view.canvas, view.scratch, view.layer, use, parts, self._fixed.size, *poses, images
-            )
+            ):
+                raise RenderError(_flaw(*poses))
             view.still, view.layer_use = still, use
         return Frame(images.rgb if rgb else None, images.depth if depth else None, images.seg if seg else None)
 
@@ -84,14 +83,19 @@ class FastRenderer:
         quat, centre = link_quat[parts["link"]], parts["centre"]
         turned = centre + 2 * np.cross(quat[:, 1:], np.cross(quat[:, 1:], centre) + quat[:, :1] * centre)
         distance = np.linalg.norm(turned + link_pos[parts["link"]] - pose[:3, 3], axis=1)
-        return self._blended[np.argsort(-distance, kind="stable")]
+        return self._blended.take(np.argsort(-distance, kind="stable"))
 
 
-def _checked[T: np.floating](name: str, given: NDArray[T], dtype: type[T], shape: tuple[int, int]) -> NDArray[T]:
-    # Always a copy: a read-only or strided array would make numba compile the kernels again.
+def _copy[T: np.floating](name: str, given: NDArray[T], dtype: type[T], shape: tuple[int, int]) -> NDArray[T]:
+    # A read-only or strided array would make numba compile the kernels again.
     array = np.array(given, dtype, order="C")
     if array.shape != shape:
         raise RenderError(f"{name} has shape {array.shape}, not {shape}")
-    if not np.isfinite(array).all():
-        raise RenderError(f"{name} is not finite in row {np.isfinite(array).all(axis=1).argmin()}")
     return array
+
+
+def _flaw(pose: NDArray[np.float64], link_pos: NDArray[np.float32], link_quat: NDArray[np.float32]) -> str:
+    for name, array in {"the camera's pose": pose, "link_pos": link_pos, "link_quat": link_quat}.items():
+        if not (finite := np.isfinite(array).all(axis=1)).all():
+            return f"{name} is not finite in row {finite.argmin()}"
+    return f"link_quat is zero in row {link_quat.any(axis=1).argmin()}"

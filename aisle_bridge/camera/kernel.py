@@ -9,10 +9,12 @@ from typing import Any
 from numba import njit
 from xxhash import xxh32_hexdigest
 
-inline = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+_PRIVATE = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+
+inline = njit(forceinline=True, **_PRIVATE)
 """For the parts of kernels. They cannot allocate, so numba counts no references in them."""
 
-stage = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+stage = njit(**_PRIVATE)
 """For the long loops of kernels, which compile sooner and run faster apart."""
 
 

@@ -140,9 +140,6 @@ any_of = _unary(
 bits = _unary(
     _MASK, types.int64, lambda builder, a: builder.zext(builder.bitcast(a, ir.IntType(WIDTH)), ir.IntType(64))
 )
-largest = _unary(
-    _FLOATS, types.float32, lambda builder, a: _call(builder, f"llvm.vector.reduce.fmax.v{WIDTH}f32", ir.FloatType(), a)
-)
 
 
 @intrinsic
@@ -183,8 +180,10 @@ def select(_: Any, mask: Any, a: Any, b: Any) -> Any:
     return kind(mask, a, b), emit
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, pointee: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, arguments: Any, pointee: Any) -> Any:
+    """`arguments` start with an array and an index."""
     assert array_type.layout == "C"
+    array, index = arguments[:2]
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), pointee.as_pointer())
 
@@ -195,7 +194,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     kind = _LanesType(array.dtype)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments, _VECTORS[kind]), align=4)
+        return builder.load(_address(context, builder, array, arguments, _VECTORS[kind]), align=4)
 
     return kind(array, types.intp), emit
 
@@ -208,7 +207,7 @@ def load_halves(_: Any, array: Any, first: Any, second: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         half = ir.VectorType(_VECTORS[kind].element, WIDTH // 2)
         a, b = (
-            builder.load(_address(context, builder, array, arguments[0], at, half), align=4) for at in arguments[1:]
+            builder.load(_address(context, builder, array, (arguments[0], at), half), align=4) for at in arguments[1:]
         )
         return builder.shuffle_vector(a, b, _indices([*range(WIDTH)]))
 
@@ -221,7 +220,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     kind = _LanesType(array.dtype)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        address = _address(context, builder, array, *arguments[:2], _VECTORS[kind])
+        address = _address(context, builder, array, arguments, _VECTORS[kind])
         builder.store(_spread(context, builder, arguments[2], value, kind), address, align=4)
 
     return types.void(array, types.intp, value), emit
@@ -234,7 +233,7 @@ def store_rgb(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         octets = builder.bitcast(arguments[2], _OCTETS)
         rgb = builder.shuffle_vector(octets, octets, _indices([i for i in range(4 * WIDTH) if i % 4 != 3]))
-        builder.store(rgb, _address(context, builder, array, *arguments[:2], rgb.type), align=1)
+        builder.store(rgb, _address(context, builder, array, arguments, rgb.type), align=1)
 
     return types.void(array, types.intp, _INTS), emit
 
@@ -245,7 +244,7 @@ def store_pairs(_: Any, array: Any, index: Any, firsts: Any, seconds: Any) -> An
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         both = builder.shuffle_vector(*arguments[2:], _indices([i // 2 + i % 2 * WIDTH for i in range(2 * WIDTH)]))
-        builder.store(both, _address(context, builder, array, *arguments[:2], both.type), align=4)
+        builder.store(both, _address(context, builder, array, arguments, both.type), align=4)
 
     return types.void(array, types.intp, firsts, seconds), emit
 
@@ -260,7 +259,7 @@ def gather_pairs(_: Any, array: Any, indices: Any, stride: Any) -> Any:
         pairs = ir.VectorType(ir.IntType(64), WIDTH)(ir.Undefined)
         for i in map(_I32, range(WIDTH)):
             index = builder.mul(builder.zext(builder.extract_element(arguments[1], i), ir.IntType(64)), arguments[2])
-            pair = builder.load(_address(context, builder, array, arguments[0], index, ir.IntType(64)), align=4)
+            pair = builder.load(_address(context, builder, array, (arguments[0], index), ir.IntType(64)), align=4)
             pairs = builder.insert_element(pairs, pair, i)
         both = builder.bitcast(pairs, ir.VectorType(_VECTORS[kind].element, 2 * WIDTH))
         halves = [builder.shuffle_vector(both, both, _indices([*range(first, 2 * WIDTH, 2)])) for first in (0, 1)]

@@ -22,8 +22,8 @@ PART = np.dtype(
         ("roughness", "f4"),
         ("metallic", "f4"),
         ("emissive", "f4", 3),
-        ("coarse_area", "f4"),  # a triangle of more pixels is lit at each pixel, not at its corners
         ("matte", "?"),  # looks the same from every side
+        ("glows", "?"),
         ("blended", "?"),
         ("fixed", "?"),
     ],

@@ -44,8 +44,8 @@ def _attributes(mesh: Mesh) -> Floats:
 
 
 def _unit(vectors: NDArray[np.floating]) -> NDArray[np.floating]:
-    lengths: NDArray[np.floating] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return vectors / (lengths[:, None] + 1e-30)
+    units: NDArray[np.floating] = vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-30)[:, None]
+    return units
 
 
 def _linear(colors: Floats) -> Floats:

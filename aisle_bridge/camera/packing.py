@@ -18,8 +18,6 @@ from aisle_bridge.camera.texture import mip_chain
 GLOSSY_ROUGHNESS = (0.1, 0.9)
 """A rougher non-metal looks much the same from every side. So does a smoother one, but for the sun's small glint."""
 MIN_ROUGHNESS = 0.04
-COARSE_AREA = 600
-"""Pixels. Where light varies across a face, a larger triangle is lit at each pixel."""
 
 
 def pack_model(geometry: Geometry) -> Model:
@@ -39,16 +37,14 @@ def pack_model(geometry: Geometry) -> Model:
         levels += detail
         part["roughness"], part["metallic"] = max(mesh.roughness, MIN_ROUGHNESS), mesh.metallic
         glossy = GLOSSY_ROUGHNESS[0] < mesh.roughness < GLOSSY_ROUGHNESS[1]
-        part["emissive"], part["matte"] = mesh.emissive, not (glossy or mesh.metallic or has_lamps)
-        part["coarse_area"] = math.inf if part["matte"] else COARSE_AREA
+        part["emissive"], part["glows"] = mesh.emissive, any(mesh.emissive)
+        part["matte"] = not (glossy or mesh.metallic or has_lamps)
         if mesh.texture is not None:
             if id(mesh.texture) not in chains:
                 chain = list(mip_chain(mesh.texture))
                 chains[id(mesh.texture)] = len(mips), len(chain)
                 mips += chain
             part["first_mip"], part["n_mips"] = chains[id(mesh.texture)]
-            if any(mesh.emissive):
-                part["coarse_area"] = 0
     background = int.from_bytes(bytes(round(255 * channel) for channel in geometry.background), "little")
     red, green, blue = map(float, geometry.ambient)
     lights = _pack_lights(geometry.lights)
@@ -57,7 +53,7 @@ def pack_model(geometry: Geometry) -> Model:
 
 def _group(geometry: Geometry) -> list[list[Mesh]]:
     """The meshes of each part."""
-    groups = defaultdict(list)
+    groups: defaultdict[object, list[Mesh]] = defaultdict(list)
     for whole in geometry.meshes:
         _check(whole, geometry.n_links)
         for mesh in _sides(whole):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 SPARE_BYTES = 32
 """After the last pixel, since the kernels write whole lanes."""
-MAX_IDLE = 4
+MAX_KEPT = 4
 
 
 class ImagePool[T: np.generic]:
@@ -18,15 +18,22 @@ class ImagePool[T: np.generic]:
     def __init__(self, shape: tuple[int, ...], dtype: type[T]) -> None:
         self._shape, self._dtype = shape, dtype
         self._bytes = math.prod(shape) * np.dtype(dtype).itemsize + SPARE_BYTES
-        self._idle: deque[bytearray] = deque(maxlen=MAX_IDLE)
+        self._lent: deque[tuple[bytearray, weakref.ref[NDArray[T]]]] = deque(maxlen=MAX_KEPT)
         self._nothing = np.empty((0, *shape[1:]), dtype)
 
     def take(self, wanted: bool) -> NDArray[T]:
         """An image of unspecified content, or one of no rows if none is wanted. For one thread at a time."""
         if not wanted:
             return self._nothing
-        memory = self._idle.pop() if self._idle else bytearray(self._bytes)
+        memory = self._unheld() or bytearray(self._bytes)
         # Every view and memoryview of the image keeps this array alive.
         image: NDArray[T] = np.ndarray(self._shape, self._dtype, memory)
-        weakref.finalize(image, self._idle.append, memory)
+        self._lent.appendleft((memory, weakref.ref(image)))
         return image
+
+    def _unheld(self) -> bytearray | None:
+        for index, (memory, image) in enumerate(self._lent):
+            if image() is None:
+                del self._lent[index]
+                return memory
+        return None

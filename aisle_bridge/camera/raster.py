@@ -167,7 +167,7 @@ def _first(table: Any, index: int, i: int, x: Lanes, y: Lanes) -> Lanes:
 
 
 @inline
-def _box(scratch: Scratch, i: int) -> tuple[int, int, int, int]:
+def _box(scratch: Scratch, i: int) -> tuple[np.int64, ...]:
     left, top = np.int64(_get(scratch.boxes, LEFT, i)), np.int64(_get(scratch.boxes, TOP, i))
     return left, top, np.int64(_get(scratch.boxes, RIGHT, i)), np.int64(_get(scratch.boxes, BOTTOM, i))
 

@@ -229,7 +229,8 @@ def _is_flat(faces: Ints, face: int) -> bool:
 
 @inline
 def _normal(points: Doubles, a: int, b: int, c: int) -> Vector:
-    return _cross(_minus(_row(points, b), _row(points, a)), _minus(_row(points, c), _row(points, a)))
+    normal: Vector = _cross(_minus(_row(points, b), _row(points, a)), _minus(_row(points, c), _row(points, a)))
+    return normal
 
 
 @inline

@@ -7,13 +7,9 @@ from aisle_bridge.camera.lanes import (
     WIDTH,
     Lanes,
     Lanes3,
-    absolute,
     as_int,
-    largest,
     load,
-    maximum,
     minimum,
-    select,
     splat,
     sqrt,
     store,
@@ -68,8 +64,15 @@ def light_vertices(model: Model, placed: Placed, scratch: Scratch) -> None:
 
 
 @inline
+def vertex_indices(placed: Placed, corners: Corners) -> Corners:
+    """From a level's own count of vertices to the model's."""
+    first = placed.level.vertex
+    return first + corners[0], first + corners[1], first + corners[2]
+
+
+@inline
 def corner_values(rows: Floats, row: int, corners: Corners) -> Triple:
-    return rows[row, corners[0]], rows[row, corners[1]], rows[row, corners[2]]
+    return rows[row, np.uint64(corners[0])], rows[row, np.uint64(corners[1])], rows[row, np.uint64(corners[2])]
 
 
 @inline
@@ -91,20 +94,16 @@ def paint(
     lit: Floats,
     corners: Corners,
     weights: Lanes3,
-    slopes: tuple[Lanes3, Lanes3],
-    inside: Lanes,
+    mip: int,
     under: Lanes,
     per_pixel: bool,
 ) -> Lanes:
-    """Packed colours of a triangle's pixels, over `under`. `slopes` is how `weights` change per pixel in x and in y."""
-    part, first = placed.part, placed.level.vertex
-    vertices = first + corners[0], first + corners[1], first + corners[2]
+    """Packed colours of a triangle's pixels, over `under`."""
+    part, vertices = placed.part, vertex_indices(placed, corners)
     texel = splat(-1)
     if part.n_mips:
         us, vs = corner_values(model.vertices, UV, vertices), corner_values(model.vertices, UV + 1, vertices)
-        u, du = _coordinate(us, weights, slopes, inside)
-        v, dv = _coordinate(vs, weights, slopes, inside)
-        texel = sample(model, part, u, v, du, dv)
+        texel = sample(model.texels, model.mips[mip], interpolate(us, weights), interpolate(vs, weights))
     tr, tg, tb = _channel(texel, 0), _channel(texel, 1), _channel(texel, 2)
 
     if per_pixel:
@@ -122,15 +121,6 @@ def paint(
         opacity = interpolate(corner_values(model.vertices, OPACITY, vertices), weights) * _channel(texel, 3)
         color = mix(under, color, to_int(256 * opacity + 0.5))
     return color
-
-
-@inline
-def _coordinate(values: Triple, weights: Lanes3, slopes: tuple[Lanes3, Lanes3], inside: Lanes) -> tuple[Lanes, float]:
-    """A texture coordinate, and the most that it changes from one pixel to the next."""
-    value = interpolate(values, weights)
-    offsets = values[0] - value, values[1] - value, values[2] - value
-    change = maximum(absolute(interpolate(offsets, slopes[0])), absolute(interpolate(offsets, slopes[1])))
-    return value, largest(select(inside, change, 0.0))
 
 
 @inline

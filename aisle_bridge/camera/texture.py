@@ -8,7 +8,7 @@ from PIL import Image
 
 from aisle_bridge.camera.kernel import inline
 from aisle_bridge.camera.lanes import Lanes, floor, gather_pairs, high_bytes, to_int
-from aisle_bridge.camera.layout import Ints, Model, Record
+from aisle_bridge.camera.layout import Ints, Model, Record, Triple
 
 MAX_SIDE = 2048
 MAX_FOOTPRINT = 1.7
@@ -29,19 +29,31 @@ def mip_chain(texture: NDArray[np.uint8]) -> Iterator[Ints]:
 
 
 @inline
-def sample(model: Model, part: Record, u: Lanes, v: Lanes, du: float, dv: float) -> Lanes:
-    """Packed RGBA at (u, v), bilinear in the copy that suits pixels which span `du` and `dv`."""
-    level, last = part.first_mip, part.first_mip + part.n_mips - 1
-    footprint = max(du * model.mips[level].width, dv * model.mips[level].height)
-    while footprint > MAX_FOOTPRINT and level < last:
-        footprint, level = footprint / 2, level + 1
-    mip = model.mips[level]
+def choose_mip(model: Model, part: Record, u: Triple, v: Triple, w: Triple) -> int:
+    """The copy that suits a pixel at (u / w, v / w). Each has its value there, its step in x and its step in y."""
+    mip, last = part.first_mip, part.first_mip + part.n_mips - 1
+    footprint = max(_change(u, w) * model.mips[mip].width, _change(v, w) * model.mips[mip].height)
+    limit = MAX_FOOTPRINT * w[0] * w[0]
+    while footprint > limit and mip < last:
+        limit, mip = 2 * limit, mip + 1
+    return int(mip)
+
+
+@inline
+def _change(top: Triple, bottom: Triple) -> float:
+    """The larger step of a quotient, times the square of its divisor."""
+    return max(abs(top[1] * bottom[0] - top[0] * bottom[1]), abs(top[2] * bottom[0] - top[0] * bottom[2]))
+
+
+@inline
+def sample(texels: Ints, mip: Record, u: Lanes, v: Lanes) -> Lanes:
+    """Packed RGBA at (u, v), bilinear."""
     # In 256ths of a texel.
     x = to_int((u - floor(u)) * (256 * mip.width)) - 128
     y = to_int((v - floor(v)) * (256 * mip.height)) - 128
     index = mip.start + ((y >> 8) & (mip.height - 1)) * (mip.width + 1) + ((x >> 8) & (mip.width - 1))
-    top_left, top_right = gather_pairs(model.texels, index, 1)
-    bottom_left, bottom_right = gather_pairs(model.texels, index + (mip.width + 1), 1)
+    top_left, top_right = gather_pairs(texels, index, 1)
+    bottom_left, bottom_right = gather_pairs(texels, index + (mip.width + 1), 1)
     return mix(mix(top_left, top_right, x & 255), mix(bottom_left, bottom_right, x & 255), y & 255)
 
 

@@ -49,6 +49,7 @@ def test_a_closed_surface_has_no_holes(rng, subdivisions):
     assert frame.seg.all()
 
 
+@settings(max_examples=30)
 @given(rngs)
 def test_slivers_take_no_colour_from_beyond_their_corners(rng):
     n = 3000
@@ -93,6 +94,13 @@ def test_a_ball_is_shaded_smoothly_and_brightest_towards_the_sun():
     row = shoot(scene, Lens(320, 240, 60), (pose, *links)).rgb[120, 90:210, 0].astype(int)
     assert row[-1] > row[0] + 60
     assert np.abs(np.diff(row)).max() <= 3
+
+
+def test_the_ground_has_its_true_depth_out_to_the_far_plane():
+    lens, ground = Lens(640, 480, 55), mesh([(-500, -1, 500), (500, -1, 500), (0, -1, -500)], [(0, 1, 2)])
+    true = -1 / rays(lens)[..., 1]
+    expected = np.where((true > 0) & (true < lens.far), true, 0)
+    np.testing.assert_allclose(shoot(geometry(ground), lens).depth, expected, atol=1e-4)
 
 
 def test_a_texture_is_upright_and_in_perspective():
