@@ -45,6 +45,12 @@ pip_install() {
     uv pip install --quiet --constraints tools/pins.txt --excludes <(echo triton) --python "$@"
 }
 
+# compile_bytecode PYTHON FOLDER: makes imports quick even where Python may not write its cache. It leaves out the large
+# trees that nothing imports, and ignores files that are not valid Python, such as templates.
+compile_bytecode() {
+    "$1" -W ignore -m compileall -qq -j 0 -x '/(_inductor|_internal/opinfo|plotly|sympy|tests)/' "$2" || true
+}
+
 # when_changed STAMP FUNCTION FILE...: calls the function unless it has succeeded, here, on files with this content.
 when_changed() {
     local stamp=$1 step=$2 state

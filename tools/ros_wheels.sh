@@ -13,6 +13,7 @@ mkdir -p "$work"
 if [[ $(uname -m) == x86_64 ]]; then
     need cmake g++
     extras=(--extra sim)
+    generator=$venv/bin/python
 elif [[ -z ${QEMU_LD_PREFIX:-} ]]; then
     need cmake g++-x86-64-linux-gnu qemu-user-static
     command -v micromamba >/dev/null || { echo "Emulation needs micromamba, to fetch an x86-64 Python." >&2; exit 1; }
@@ -25,14 +26,33 @@ elif [[ -z ${QEMU_LD_PREFIX:-} ]]; then
 else
     export CC=x86_64-linux-gnu-gcc CXX=x86_64-linux-gnu-g++
     extras=()
+    generator=$work/generator
 fi
+
+# conda_python FOLDER ARGUMENT...
+conda_python() {
+    [[ -x $1/bin/python ]] || quietly "$work/python.log" micromamba create -y -c conda-forge python=3.12 -p "$@"
+}
+
+# Emulated Python is ten times slower, so a native one compiles the bytecode and runs the message generators, which
+# are pure Python. Only CMake's questions about the interpreter go to the emulated one.
+add_native_python() {
+    conda_python "$work/native"
+    cat >"$generator" <<END
+#!/usr/bin/env bash
+[[ \$1 != -[cV] ]] || exec "$venv/bin/python" "\$@"
+PYTHONPATH="$venv/$site" exec "$work/native/bin/python" "\$@"
+END
+    chmod +x "$generator"
+    compile_bytecode "$work/native/bin/python" "$venv/$site"
+}
 
 install_packages() {
     local python=$work/python/bin/python
-    if ! command -v micromamba >/dev/null; then
+    if command -v micromamba >/dev/null; then
+        conda_python "$work/python" --platform linux-64
+    else
         python=3.12
-    elif [[ ! -x $python ]]; then
-        quietly "$work/python.log" micromamba create -y -p "$work/python" --platform linux-64 -c conda-forge python=3.12
     fi
     uv venv --quiet --allow-existing --python "$python" "$venv"
     pip_install "$venv" --constraints tools/pins-ros-wheels.txt --requirements pyproject.toml "${extras[@]}" --group ros-wheels
@@ -41,6 +61,7 @@ install_packages() {
     headers=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
     sed -i "s|/opt/python/cp312-cp312/include/python3.12|$headers|g; s|/opt/python/cp312-cp312|$venv|g" \
         "$venv"/share/*/cmake/*Export.cmake
+    [[ -z ${QEMU_LD_PREFIX:-} ]] || add_native_python
 }
 
 # build SOURCE NAME
@@ -48,7 +69,7 @@ build() {
     echo "Building the messages of $2 for the rclpy wheels." >&2
     rm -rf "$work/build/$2"
     quietly "$work/$2.log" cmake -S "$1" -B "$work/build/$2" -DBUILD_TESTING=OFF -DAMENT_CMAKE_SYMLINK_INSTALL=ON \
-        -DCMAKE_INSTALL_PREFIX="$work/install" -DCMAKE_PREFIX_PATH="$venv" -DPython3_EXECUTABLE="$venv/bin/python"
+        -DCMAKE_INSTALL_PREFIX="$work/install" -DCMAKE_PREFIX_PATH="$venv" -DPython3_EXECUTABLE="$generator"
     quietly "$work/$2.log" cmake --build "$work/build/$2" --parallel "$(nproc)"
 }
 build_tf2_msgs() {

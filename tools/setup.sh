@@ -6,7 +6,9 @@ source "$(dirname "$0")/common.sh"
 need libegl1 libgl1 libgl1-mesa-dri
 
 install_packages() {
-    uv pip install --python .venv --constraints tools/pins.txt --editable '.[sim]' --group dev
+    echo "Installing Genesis, torch and the rest into .venv. The first time, this downloads about 3 GB." >&2
+    pip_install .venv --editable '.[sim]' --group dev
+    compile_bytecode .venv/bin/python .venv/lib
 }
 
 if [[ ! -x .venv/bin/python ]]; then

@@ -14,7 +14,7 @@ from aisle_bridge.cli.output import JsonFlag, reporting
 
 app = typer.Typer()
 
-TIMEOUT_S = 120
+TIMEOUT_S = 300
 _EGL = "from aisle_bridge.cli.egl import devices; print(*devices(hardware_only={}), sep=', ')"
 
 
