@@ -15,3 +15,13 @@ def desk():
 
     with closing(Scene(SceneFile(builtin_scenes()["desk"]))) as scene:
         yield scene
+
+
+@pytest.fixture(scope="session")
+def desks():
+    """Three envs of it."""
+    from aisle_bridge.sim.config import SceneFile, builtin_scenes
+    from aisle_bridge.sim.scene import Scene
+
+    with closing(Scene(SceneFile(builtin_scenes()["desk"], 3))) as scene:
+        yield scene

@@ -50,7 +50,7 @@ class Judge:
         # Axis by axis, because numpy reduces a short last axis slowly.
         far = abs(shift) > DISTURBED_M
         moved = far[..., 0] | far[..., 1] | far[..., 2]
-        put_down = moved[own] & (self._still_since <= time - REST_S)
+        put_down = moved[own] & (self._still_since <= time - REST_S + 1e-9)
         moved[own] = False
         ended = put_down | (self._deadline <= time + 1e-9)
         if not (np.count_nonzero(ended) or np.count_nonzero(moved)):

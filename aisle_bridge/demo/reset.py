@@ -21,21 +21,21 @@ class _Request(NamedTuple):
 
 
 class ResetService(Participant):
-    """Only a behavioral reset needs the inputs `depth`, `joint_state` and `rgb`, and the output `joint_cmd`."""
+    """Only a behavioral reset needs the inputs `color`, `depth` and `joint_state`, and the output `joint_cmd`."""
 
     def __init__(self) -> None:
         self.requests: dict[int, _Request] = {}
         self.senses: dict[str, Message] = {}
         self.moves: Moves[tuple[bool, int]] | None = None
 
+    def on_color(self, color: Message) -> None:
+        self.senses["color"] = color
+
     def on_depth(self, depth: Message) -> None:
         self.senses["depth"] = depth
 
     def on_joint_state(self, state: Message) -> None:
         self.senses["joint_state"] = state
-
-    def on_rgb(self, rgb: Message) -> None:
-        self.senses["rgb"] = rgb
 
     def on_done(self, done: Message) -> None:
         self.senses.pop("joint_state", None)

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 ATTEMPTS, TRANSIT_Z, TOLERANCE_M = 3, 0.56, 0.05
 FRAME_WAIT_S = 2.0
-SENSES = ("depth", "joint_state", "rgb")
+SENSES = ("color", "depth", "joint_state")
 TRAY, SHELF = "tray", {"lower_board": (0.32, 0.46), "upper_board": (0.56, 0.68)}
 """The band of each board, along x, that is open from above."""
 MARGIN_M, GAP_M, SLOT_TRIES = 0.03, 0.04, 1000
@@ -104,7 +104,7 @@ class Restocker:
         asked = self._senses["joint_state"].time
         for _ in range(round(FRAME_WAIT_S / self._dt)):
             yield self._home
-            rgb, depth = self._senses["rgb"], self._senses["depth"]
+            rgb, depth = self._senses["color"], self._senses["depth"]
             if min(rgb.time, depth.time) > asked:
                 return self._sight.standing(rgb.data, depth.data)
         raise _Failed(f"no frame came in {FRAME_WAIT_S:g} s")

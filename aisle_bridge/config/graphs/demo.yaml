@@ -16,11 +16,11 @@ nodes:
   reset_service:
     class: aisle_bridge.demo.reset:ResetService
     inputs:
+      color: bridge/rgb_overhead
       depth: bridge/depth_overhead
       done: bridge/reset_done
       joint_state: bridge/joint_state
       reset: client/reset
-      rgb: bridge/rgb_overhead
     outputs: [joint_cmd, reset_done, reset_refused, teleport]
 
   perception:

@@ -1,0 +1,101 @@
+"""Many envs, against a plain batched Genesis loop of the same size on the same built scene.
+
+Every side sways each env's arm with one batched command a step, and gets the joints back. Embedded is a graph of one
+node. Gymnasium is the vector env with its default observation, once without a task and once with pick and place, whose
+verdict takes the true poses in each step. The time is that of the steps, without the first reset, which is given apart.
+"""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from aisle_bridge.gym import PickAndPlace, SceneVectorEnv, Task
+from aisle_bridge.lockstep import ALL_ENVS, Message, Participant
+from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.embedded import load
+from aisle_bridge.runs.session import Session
+from aisle_bridge.runs.stage import Stage
+from benchmark._baseline import plain_loop, row, sway
+
+STEPS, ROUNDS, LIMIT = {64: 100, 1024: 15}, 3, 1.15
+GRAPH = """
+n_envs: {n_envs}
+episode_s: 1000
+nodes:
+  sway: {{class: "benchmark.envs:Sway", inputs: {{joint_state: bridge/joint_state}}, outputs: [joint_cmd]}}
+bridge:
+  batched: true
+  inputs: {{joint_cmd: sway/joint_cmd}}
+"""
+
+
+def homes(info: dict) -> np.ndarray:
+    return np.tile(np.float32([joint["home"] for joint in info["joints"]]), (info["n_envs"], 1))
+
+
+class Sway(Participant):
+    def on_start(self) -> None:
+        self.home = homes(self.info)
+
+    def on_joint_state(self, state: Message) -> None:
+        self.send("joint_cmd", sway(self.home, state.seq), env_id=ALL_ENVS)
+
+
+def timed(step: Callable[[int], object], steps: int) -> float:
+    began = time.perf_counter()
+    for number in range(steps):
+        step(number)
+    return (time.perf_counter() - began) / steps
+
+
+def embedded(stage: Stage, steps: int) -> float:
+    with Session(stage, RunSettings()) as session:
+        session.host(stage.project.graph.nodes)
+        session.start()
+        session.commit()
+        return timed(lambda _: session.commit(), steps)
+
+
+def gymnasium(envs: SceneVectorEnv, steps: int) -> float:
+    envs.reset(seed=[0] * envs.num_envs)
+    home = homes(envs.driver.info)
+    return timed(lambda number: envs.step(sway(home, number)), steps)
+
+
+def compare(n_envs: int, steps: int, folder: Path) -> None:
+    (folder / "graph.yaml").write_text(GRAPH.format(n_envs=n_envs))
+    with closing(Stage(load(folder / "graph.yaml"))) as stage:
+        scene = stage.scene
+        bare, judged = (
+            SceneVectorEnv(n_envs, task=task, engine=lambda _: scene.physics) for task in (Task, PickAndPlace)
+        )
+        ways = {
+            "embedded": lambda: embedded(stage, steps),
+            "Gymnasium": lambda: gymnasium(bare, steps),
+            "Gymnasium, pick and place": lambda: gymnasium(judged, steps),
+        }
+        plain_loop(scene, 3)
+        rounds = [[plain_loop(scene, steps), *(way() for way in ways.values())] for _ in range(ROUNDS)]
+        for index, name in enumerate(["plain Genesis loop", *ways]):
+            cost = statistics.median(each[index] for each in rounds)
+            ratio = statistics.median(each[index] / each[0] for each in rounds)
+            row(f"{n_envs} envs, {name}", cost, ratio, LIMIT if index else None)
+        cost = timed(lambda seed: bare.reset(seed=seed), 1)
+        row(f"{n_envs} envs, resetting all to different seeds", cost, cost / rounds[-1][0])
+        cost = timed(lambda env: bare.reset(options={"reset_mask": np.arange(n_envs) == env}), 10)
+        row(f"{n_envs} envs, resetting one", cost, cost / rounds[-1][0])
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for n_envs, steps in STEPS.items():
+            compare(n_envs, steps, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
