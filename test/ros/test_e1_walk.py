@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from e1.rig import POLICY, PROFILE, Emulator, has_cyclonedds, link_options
@@ -63,7 +64,7 @@ def test_the_node_walks_the_robot_again_after_a_cleanup_and_the_view_follows_it(
 
 
 @pytest.mark.skipif(not shutil.which("ros2"), reason="the rclpy wheels have no launch or ros2 command")
-def test_bringup_and_three_service_calls_walk_the_robot(tmp_path, settings):
+def test_bringup_and_three_service_calls_walk_the_robot(tmp_path, settings, monkeypatch):
     """In Genesis if the vendor's policy is at hand, and otherwise on the gliding body."""
 
     def call(name, kind, more=""):
@@ -71,6 +72,8 @@ def test_bringup_and_three_service_calls_walk_the_robot(tmp_path, settings):
         command = ["ros2", "service", "call", f"/e1_bridge/{name}", f"aisle_bridge/srv/{kind}", request]
         return subprocess.check_output(command, text=True, timeout=300)
 
+    # The launch gets a home of its own, in which Genesis would compile its kernels again.
+    monkeypatch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")))
     physics = {"policy": POLICY} if POLICY else {}
     arguments = " ".join(f"{name}:={value}" for name, value in (settings | physics).items())
     launch = f"ros2 launch aisle_bridge bringup.launch.py autostart:=false port:=0 {arguments}"
