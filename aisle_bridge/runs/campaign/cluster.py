@@ -26,7 +26,7 @@ class RayPool:
         self._busy: dict[Any, tuple[int, Path]] = {}
         try:
             ray.init(address=address, logging_level=logging.WARNING)
-        except (ValueError, RuntimeError, ConnectionError) as error:
+        except (ValueError, RuntimeError, ConnectionError, ray.exceptions.RayError) as error:
             raise AisleError(f"the Ray cluster at {address} cannot be used: {error}") from None
         self._task = ray.remote(num_cpus=1, max_retries=0)(_attempt_there)
 
