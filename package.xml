@@ -16,11 +16,13 @@
   <depend>std_msgs</depend>
 
   <!-- The Python libraries come from pip (docs/install.md): rosdep has none, or too old a release, of most.
-       opengl brings the EGL and Mesa that Genesis loads. The nodes also run without simulation_interfaces. -->
+       opengl and libxrandr bring the EGL, Mesa and Xrender that Genesis loads.
+       The nodes also run without simulation_interfaces. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>libxrandr</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>opengl</exec_depend>

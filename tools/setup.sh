@@ -3,7 +3,8 @@
 source "$(dirname "$0")/common.sh"
 
 # Genesis opens a GL context for every scene, even one without cameras. Mesa provides it with no GPU or display.
-need libegl1 libgl1 libgl1-mesa-dri
+# Its viewer library cannot be imported without libxrender1.
+need libegl1 libgl1 libgl1-mesa-dri libxrender1
 
 install_packages() {
     echo "Installing Genesis, torch and the rest into .venv. The first time, this downloads about 3 GB." >&2

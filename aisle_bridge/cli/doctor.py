@@ -76,7 +76,7 @@ def _parts() -> list[Part]:
             name="gl",
             needed_for="simulation",
             probe=_EGL.format(False),
-            fix="sudo apt-get install libegl1 libgl1 libgl1-mesa-dri",
+            fix="sudo apt-get install libegl1 libgl1 libgl1-mesa-dri libxrender1",
         ),
         Part(
             name="gpu",

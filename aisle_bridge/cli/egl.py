@@ -11,6 +11,7 @@ def devices(hardware_only: bool = False) -> list[str]:
     """The vendor of each EGL device that starts. Without the libraries there is none."""
     try:
         CDLL("libGL.so.1")
+        CDLL("libXrender.so.1")  # Genesis's viewer library needs it to be imported at all
         address_of = CDLL("libEGL.so.1").eglGetProcAddress
     except OSError:
         return []
