@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -59,7 +60,11 @@ def _mistakes(links: list[str], joints: list[Element]) -> Iterator[str]:
             yield f"joint '{name}' mimics '{mimic.get('joint')}', which is no moving joint"
     roots = known - {_end(joint, "child") for joint in joints}
     if len(roots) != 1 or len(joints) != len(links) - 1:
-        yield f"its links must form one tree, and its roots are: {', '.join(sorted(roots)) or 'none'}"
+        yield f"its links must form one tree, and its roots are: {', '.join(sorted(roots)[:5]) or 'none'}"
+    try:
+        TopologicalSorter({_end(joint, "child"): [_end(joint, "parent")] for joint in joints}).prepare()
+    except CycleError as error:
+        yield f"its links must form one tree, and these form a loop: {', '.join(error.args[1][1:6])}"
 
 
 def _complete(joint: Element) -> None:

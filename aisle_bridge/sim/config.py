@@ -23,6 +23,9 @@ class SceneFile:
     def __init__(self, path: Path, n_envs: int | None = None) -> None:
         self.source = YamlFile(path)
         self.source.data = _extended(self.source)
+        match self.source.data:
+            case {"embodiment": str(name), "robot": dict(robot)} if "file" not in robot and name in builtin_scenes():
+                raise self.error(("robot",), f"supply the robot's file: aisle scene --robot FILE --embodiment {name}")
         self.config = realised(self.source.parse(SceneConfig))
         if n_envs:
             self.config = self.config.model_copy(update={"n_envs": n_envs})

@@ -10,8 +10,14 @@ import genesis as gs
 from aisle_bridge.errors import AisleError
 from aisle_bridge.sim.schema import Backend
 
-# Warnings about things that every scene here sets right: it goes home before stepping and gives fingers their gains.
-_HARMLESS = ("Approximating tendon by joint actuator", "Neutral robot position", "Constraint solver time constant")
+# Warnings about what a scene file decides: the pose before the first step, the gains and `self_collision`.
+_HARMLESS = (
+    "Approximating tendon by joint actuator",
+    "Constraint solver time constant",
+    "Filtered out geometry pairs",
+    "Neutral robot position",
+)
+_said: set[str] = set()
 
 
 class BackendError(AisleError):
@@ -39,7 +45,14 @@ def start(backend: Backend = "cpu") -> None:
         raise BackendError(f"the back end {backend} cannot be used here, and no other is tried: {cause}") from error
     coacd.set_log_level("error")
     logger = logging.getLogger("genesis")
-    logger.addFilter(lambda record: not any(text in record.getMessage() for text in _HARMLESS))
+    logger.addFilter(_is_news)
     for handler in logger.handlers:
         if isinstance(handler, logging.StreamHandler):
             handler.setStream(sys.stderr)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    message = record.getMessage()
+    news = message not in _said and not any(text in message for text in _HARMLESS)
+    _said.add(message)
+    return news

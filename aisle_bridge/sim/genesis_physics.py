@@ -165,6 +165,8 @@ class GenesisPhysics:
                 self._solver.set_dofs_kv([wanted.kv], [joint.dof_start])
             if wanted.armature is not None:
                 self._solver.set_dofs_armature([wanted.armature], [joint.dof_start])
+            if wanted.damping is not None:
+                self._solver.set_dofs_damping([wanted.damping], [joint.dof_start])
 
 
 def _compact(indices: list[int]) -> slice | list[int]:

@@ -27,6 +27,8 @@ class Joint(Config):
     """The PD controller's damping. By default an MJCF's position actuator's, and 10 for a URDF."""
     armature: NonNegativeFloat | None = None
     """The inertia that its motor adds. The robot file's by default, and 0.1 if that has none."""
+    damping: NonNegativeFloat | None = None
+    """Its own viscous friction, the robot file's by default. Unlike `kv`, it acts beyond the motor's effort limit."""
 
 
 class Gripper(Config):

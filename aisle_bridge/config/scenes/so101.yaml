@@ -11,7 +11,8 @@ robot:
     elbow_flex: {home: 0}
     wrist_flex: {home: 0}
     wrist_roll: {home: 0}
-    gripper: {home: 1.74533, kp: 998.22, kv: 2.731}
+    # These gains keep the motor at its effort limit, so with the URDF's undamped joint the jaw would swing for seconds.
+    gripper: {home: 1.74533, kp: 998.22, kv: 2.731, armature: 0.028, damping: 0.6}
   gripper: {joints: [gripper], open: 1.74533, closed: -0.174533}
   tool: {link: gripper_link, pos: [-0.0079, -0.000218121, -0.0981274], rpy: [0, 3.14159, 0]}
   concave: [gripper_link, moving_jaw_so101_v1_link]  # the hull of a jaw would fill the gap that a box goes into
