@@ -1,0 +1,41 @@
+"""A campaign's throughput with two local workers, against one.
+
+Each run is recorded and journalled as usual. The rate is taken over the later two thirds of the seeds, when every
+worker has built its scene. One graph sways the arm without cameras. The other is the demo, whose cameras already draw
+on a second core, so two workers need four cores to double it.
+"""
+
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from aisle_bridge.runs.campaign.driver import Campaign
+from aisle_bridge.runs.project import DEMO_GRAPH
+
+SWAY = """
+episode_s: 5
+nodes:
+  sway: {class: "benchmark.envs:Sway", inputs: {joint_state: bridge/joint_state}, outputs: [joint_cmd]}
+bridge: {inputs: {joint_cmd: sway/joint_cmd}}
+"""
+
+
+def seeds_a_second(graph: Path, folder: Path, workers: int, seeds_each: int) -> float:
+    finished: list[float] = []
+    with closing(Campaign(graph, folder / f"{graph.stem}-{workers}")) as campaign:
+        campaign.run(range(workers * seeds_each), workers=workers, progress=lambda _: finished.append(time.monotonic()))
+    warm = finished[len(finished) // 3 - 1 :]
+    return (len(warm) - 1) / (warm[-1] - warm[0])
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        (sway := Path(scratch) / "sway.yaml").write_text(SWAY)
+        for name, graph, seeds_each in (("no cameras", sway, 18), ("the demo", DEMO_GRAPH, 9)):
+            one, two = (seeds_a_second(graph, Path(scratch), workers, seeds_each) for workers in (1, 2))
+            print(f"{name}: {one:.2f} seeds/s with one worker, {two:.2f} with two = {two / one:.2f} (at least 1.7)")
+
+
+if __name__ == "__main__":
+    main()
