@@ -4,7 +4,7 @@ import os
 
 from hypothesis import event
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from intents.rig import envelope, walk
 
@@ -85,6 +85,13 @@ class Histories(RuleBasedStateMachine):
     def prepare(self, door, request):
         self.dry_run(door, request)
         self.approve(door, request, True)
+
+    @initialize(door=doors, request=requests, moves=st.booleans())
+    def begin(self, door, request, moves):
+        """So that even a short history has evidence to misuse."""
+        self.prepare(door, request)
+        if moves:
+            self.execute(door, request)
 
     @rule(door=doors, request=requests)
     def execute(self, door, request):

@@ -10,7 +10,7 @@ from aisle_bridge.srv import ApproveIntent, GetHealth, GetReceipt, ReleaseStop, 
 from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import SetBool, Trigger
 
-from intents.rig import ENDLESS, wait_for
+from intents.rig import ENDLESS
 
 WAIT = 60
 NAMES = (f"e1_test_{number}" for number in count())
@@ -82,8 +82,9 @@ class Caller:
         return self._clients[name].call_async(kind.Request(**fields))
 
     def __call__(self, name, kind=None, **fields):
-        reply = self.send(name, kind, **fields)
-        wait_for(reply.done, WAIT)
+        reply, answered = self.send(name, kind, **fields), threading.Event()
+        reply.add_done_callback(lambda _: answered.set())
+        assert answered.wait(WAIT)
         return reply.result()
 
     def listen(self, kind, topic):

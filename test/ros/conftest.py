@@ -39,6 +39,9 @@ FAST_DDS = f"""<dds><profiles>
     </builtin>
   </rtps></participant>
 </profiles></dds>"""
+if "QEMU_LD_PREFIX" in os.environ:  # qemu lacks IP_MULTICAST_IF, without which Fast DDS sends no UDP at all
+    FAST_DDS = """<dds><profiles><participant profile_name="memory" is_default_profile="true">
+      <rtps><builtinTransports>SHM</builtinTransports></rtps></participant></profiles></dds>"""
 
 
 def reserve_domain(held):

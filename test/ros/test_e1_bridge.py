@@ -1,6 +1,7 @@
 """/e1_bridge in this process, driven through its services, topics and HTTP."""
 
 import math
+import os
 import socket
 import tempfile
 import threading
@@ -26,6 +27,8 @@ from aisle_bridge.links.settings import Settings
 from aisle_bridge.ros import intent_services
 from aisle_bridge.ros.e1_bridge import E1Bridge
 from aisle_bridge.ros.intent_services import IntentServices
+
+HISTORIES = 4 if "QEMU_LD_PREFIX" in os.environ else 40  # emulated Python is ten times slower
 
 
 class Bench:
@@ -249,5 +252,7 @@ def test_no_history_over_ros_and_http_moves_without_evidence_or_after_a_stop(con
                 newest.rigs.append(Rig(Path(tempfile.mkdtemp(dir=tmp_path))))
                 return Histories(newest.rigs[-1], [ros, HostDoor(http), SidecarDoor(http)])
 
-            run_state_machine_as_test(history, settings=settings(max_examples=12 * SCALE, stateful_step_count=30))
+            run_state_machine_as_test(
+                history, settings=settings(max_examples=HISTORIES * SCALE, stateful_step_count=30)
+            )
     assert any("start" in each.commands for each in newest.rigs)
