@@ -12,7 +12,6 @@ from aisle_bridge.camera.faces import MARGIN
 from aisle_bridge.camera.kernel import inline, stage
 from aisle_bridge.camera.lanes import WIDTH, any_of, as_int, load, minimum, splat, to_float
 from aisle_bridge.camera.layout import (
-    NORMAL,
     POSITION,
     TILE_HEIGHT,
     TILE_WIDTH,
@@ -39,8 +38,7 @@ type Edges = tuple[Triple, Triple, Triple]
 OVERLAP = 4e-6
 """Triangles grow by this share of their size, so that rounding leaves no hole between two."""
 COARSE_AREA = 600
-MAX_NORMAL_SPREAD = 0.2
-"""A triangle of more pixels is lit at each of them, not at its corners, unless it is matte and its normals agree."""
+"""A glossy triangle of more pixels is lit at each of them, not at its corners."""
 
 
 @stage
@@ -55,9 +53,7 @@ def fill_exactly(model: Model, placed: Placed, optics: Optics, canvas: Canvas, s
     if left > right or top > bottom or not volume < 0 or min(a, b, c) > optics.far:
         return optics.width, optics.height, -1, -1
     large = -volume > 2 * COARSE_AREA * max(a * b * c, 0.0)
-    per_pixel = large and (not placed.part.matte or _is_curved(model, vertex_indices(placed, corners)))
-    # The corners of a textured part keep only the grey of a glow.
-    per_pixel |= placed.part.n_mips > 0 and placed.part.glows
+    per_pixel = placed.part.per_pixel or (large and not placed.part.matte)
     colors = scratch.values[corners[0], 1], scratch.values[corners[1], 1], scratch.values[corners[2], 1]
     # The constant gives the common case a copy of the loop with nothing else in it.
     if colors[0] == colors[1] == colors[2] and not (per_pixel or placed.part.n_mips or placed.part.blended):
@@ -73,15 +69,6 @@ def _clip(model: Model, placed: Placed, vertex: int) -> Triple:
     position = model.vertices[POSITION, at], model.vertices[POSITION + 1, at], model.vertices[POSITION + 2, at]
     corner: Triple = apply(placed.to_clip, position, 1.0)
     return corner
-
-
-@inline
-def _is_curved(model: Model, vertices: Corners) -> bool:
-    spread = 0.0
-    for axis in range(3):
-        values = corner_values(model.vertices, NORMAL + axis, vertices)
-        spread += max(values) - min(values)
-    return spread > MAX_NORMAL_SPREAD
 
 
 @inline

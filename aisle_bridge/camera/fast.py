@@ -83,7 +83,8 @@ class FastRenderer:
         quat, centre = link_quat[parts["link"]], parts["centre"]
         turned = centre + 2 * np.cross(quat[:, 1:], np.cross(quat[:, 1:], centre) + quat[:, :1] * centre)
         distance = np.linalg.norm(turned + link_pos[parts["link"]] - pose[:3, 3], axis=1)
-        return self._blended.take(np.argsort(-distance, kind="stable"))
+        order: NDArray[np.intp] = self._blended[np.argsort(-distance, kind="stable")]
+        return order
 
 
 def _copy[T: np.floating](name: str, given: NDArray[T], dtype: type[T], shape: tuple[int, int]) -> NDArray[T]:
@@ -95,7 +96,8 @@ def _copy[T: np.floating](name: str, given: NDArray[T], dtype: type[T], shape: t
 
 
 def _flaw(pose: NDArray[np.float64], link_pos: NDArray[np.float32], link_quat: NDArray[np.float32]) -> str:
-    for name, array in {"the camera's pose": pose, "link_pos": link_pos, "link_quat": link_quat}.items():
+    arrays: dict[str, NDArray[np.floating]] = {"the camera's pose": pose, "link_pos": link_pos, "link_quat": link_quat}
+    for name, array in arrays.items():
         if not (finite := np.isfinite(array).all(axis=1)).all():
             return f"{name} is not finite in row {finite.argmin()}"
     return f"link_quat is zero in row {link_quat.any(axis=1).argmin()}"

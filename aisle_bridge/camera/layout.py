@@ -23,7 +23,7 @@ PART = np.dtype(
         ("metallic", "f4"),
         ("emissive", "f4", 3),
         ("matte", "?"),  # looks the same from every side
-        ("glows", "?"),
+        ("per_pixel", "?"),  # is lit at each pixel, never at its corners
         ("blended", "?"),
         ("fixed", "?"),
     ],

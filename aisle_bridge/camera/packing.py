@@ -18,6 +18,7 @@ from aisle_bridge.camera.texture import mip_chain
 GLOSSY_ROUGHNESS = (0.1, 0.9)
 """A rougher non-metal looks much the same from every side. So does a smoother one, but for the sun's small glint."""
 MIN_ROUGHNESS = 0.04
+FEW_FACES, BENT_COSINE = 1024, 0.8
 
 
 def pack_model(geometry: Geometry) -> Model:
@@ -37,7 +38,9 @@ def pack_model(geometry: Geometry) -> Model:
         levels += detail
         part["roughness"], part["metallic"] = max(mesh.roughness, MIN_ROUGHNESS), mesh.metallic
         glossy = GLOSSY_ROUGHNESS[0] < mesh.roughness < GLOSSY_ROUGHNESS[1]
-        part["emissive"], part["glows"] = mesh.emissive, any(mesh.emissive)
+        part["emissive"] = mesh.emissive
+        # The corners of a textured part keep only the grey of a glow.
+        part["per_pixel"] = (mesh.texture is not None and any(mesh.emissive)) or _has_bent_normals(*detail[0][1:])
         part["matte"] = not (glossy or mesh.metallic or has_lamps)
         if mesh.texture is not None:
             if id(mesh.texture) not in chains:
@@ -78,6 +81,15 @@ def _sides(mesh: Mesh) -> Iterator[Mesh]:
         if mesh.double_sided:
             yield replace(mesh, normals=-mesh.normals, faces=mesh.faces[:, ::-1])
         yield mesh
+
+
+def _has_bent_normals(vertices: Floats, faces: Ints) -> bool:
+    """Whether a mesh of few faces was smoothed over its sharp edges, as Genesis does to boxes and cylinders."""
+    if len(faces) > FEW_FACES:
+        return False
+    normals = vertices[faces, layout.NORMAL : layout.COLOR]
+    cosines = (normals * np.roll(normals, 1, axis=1)).sum(axis=2)
+    return bool((cosines.min(axis=1) < BENT_COSINE).mean() > 0.5)
 
 
 def _is_blended(mesh: Mesh) -> bool:

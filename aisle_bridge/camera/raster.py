@@ -49,7 +49,8 @@ START, ACROSS, DOWN, NEXT, WRAP, N_TERMS = range(6)
 
 @stage
 def draw_faces(model: Model, placed: Placed, optics: Optics, canvas: Canvas, scratch: Scratch, count: int) -> None:
-    plain, seg, boxes = placed.part.n_mips == 0 and not placed.part.blended, placed.part.link + 1, scratch.boxes
+    part, boxes = placed.part, scratch.boxes
+    plain, seg = not (part.n_mips or part.blended or part.per_pixel), part.link + 1
     left, top, right, bottom = canvas.color.shape[1], len(canvas.color), -1, -1
     for first in range(0, count, WIDTH):
         _set_up(optics, scratch, first, seg)

@@ -1,6 +1,6 @@
 """The fast renderer draws what Genesis draws, or refuses it by name.
 
-AISLE_ROBOTS lists further URDF or MJCF files to try, as PATH does. `genesis` in it stands for all that Genesis ships.
+AISLE_ROBOTS lists further URDF or MJCF files to try, as PATH does.
 """
 
 import os
@@ -19,7 +19,6 @@ from aisle_bridge.sim.geometry import extract_geometry
 from camera.parity import EVERYTHING, compare, looking_at
 
 LENSES = {"eye": Lens(320, 240, 50)}
-ASSETS = Path(gs.__file__).parent / "assets"
 ROBOTS = {
     "stl": "urdf/kuka_iiwa/model.urdf",
     "obj": "xml/universal_robots_ur5e/ur5e.xml",
@@ -29,11 +28,7 @@ ROBOTS = {
     "primitives": "xml/walker.xml",
     "bent_normals": "urdf/simple/two_link_arm.urdf",
 }
-for listed in filter(None, os.environ.get("AISLE_ROBOTS", "").split(os.pathsep)):
-    files = (
-        sorted([*ASSETS.rglob("*.urdf"), *ASSETS.rglob("*.xml")]) if listed == "genesis" else [Path(listed).resolve()]
-    )
-    ROBOTS |= {f"{file.parent.name}/{file.name}": file for file in files if "assets" not in file.parts[-2:]}
+ROBOTS |= {file: Path(file).resolve() for file in os.environ.get("AISLE_ROBOTS", "").split(os.pathsep) if file}
 
 
 @pytest.fixture
@@ -42,7 +37,8 @@ def new_scene():
     scenes = []
 
     def make(**vis):
-        scenes.append(gs.Scene(vis_options=gs.options.VisOptions(shadow=False, ambient_light=(0.3,) * 3, **vis)))
+        looks = gs.options.VisOptions(shadow=False, ambient_light=(0.3,) * 3, **vis)
+        scenes.append(gs.Scene(vis_options=looks, rigid_options=gs.options.RigidOptions(enable_collision=False)))
         # Building takes a step, which would compile a minute's worth of physics that no picture needs.
         scenes[-1]._sim.step = lambda: None
         return scenes[-1]
