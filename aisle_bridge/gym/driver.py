@@ -10,7 +10,7 @@ from gymnasium import spaces
 from gymnasium.error import ClosedEnvironmentError, ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
-from aisle_bridge.errors import AisleError
+from aisle_bridge.errors import AisleError, suggest
 from aisle_bridge.gym.tasks import Outcome, Task
 from aisle_bridge.lockstep.commands import TELEPORT
 from aisle_bridge.lockstep.contract import RESET, RESET_DONE
@@ -51,8 +51,9 @@ class Driver:
         self._turns: tuple[Session, Caller] | None = None
 
         contract, names = self.scene.contract, [name for name in project.plan.outputs[BRIDGE] if name != RESET_DONE]
-        self._cameras = [name for name in names if contract.ports[name].camera]
-        self._states = [name for name in names if name not in self._cameras]
+        self._readable = {name for name, port in contract.ports.items() if not port.camera}
+        self._states = [name for name in names if name in self._readable]
+        self._cameras = [name for name in names if name not in self._readable]
         samples = {name: self.scene.read(name)[0] for name in self._states} | self.scene.render(self._cameras, 0)
         self._latest = {name: np.zeros((n_envs, *value.shape), value.dtype) for name, value in samples.items()}
         boxes = {name: _space(name, value) for name, value in samples.items()}
@@ -86,7 +87,7 @@ class Driver:
             session, caller = self._turn(outputs)
             fresh.update({(name, message.env_id): message for name, message in caller.inputs})
             outputs = []
-        outcome = self._task.judge(self.scene.read, session.bridge.stamp.sim_time_ns / 1e9)
+        outcome = self._task.judge(self._read, session.bridge.stamp.sim_time_ns / 1e9)
         for (name, env), message in fresh.items():
             self._latest[name][... if env == ALL_ENVS else env] = message.data
         return outcome
@@ -110,6 +111,11 @@ class Driver:
         if not self._closed:
             self._closed = True
             self._stage.close()
+
+    def _read(self, port: str) -> NDArray[Any]:
+        if port not in self._readable:
+            raise AisleError(f"a task cannot read '{port}'; {suggest(port, self._readable)}")
+        return self.scene.read(port)
 
     def _running(self) -> tuple[Session, Caller]:
         if self._closed:

@@ -23,12 +23,12 @@ LOW = np.float32([-0.1, 0.6, 0, -2.2, 0, 2.4, 0.8, 0.04, 0.04])
 def make(monkeypatch):
     """Makes environments on a shared Genesis scene, which outlives them, or else on the double."""
 
-    def make(name, scene=None, num_envs=None, **options):
-        if scene:
-            renderer = scene.renderer
-            monkeypatch.setattr(scene.physics, "close", lambda: None)
-            monkeypatch.setattr(scene.physics, "renderer", lambda: renderer)
-        options["engine"] = (lambda file: scene.physics) if scene else KinematicPhysics
+    def make(name, built=None, num_envs=None, **options):
+        if built:
+            renderer = built.renderer
+            monkeypatch.setattr(built.physics, "close", lambda: None)
+            monkeypatch.setattr(built.physics, "renderer", lambda: renderer)
+        options["engine"] = (lambda file: built.physics) if built else KinematicPhysics
         env = gymnasium.make_vec(name, num_envs, **options) if num_envs else gymnasium.make(name, **options)
         return stack.enter_context(closing(env))
 
@@ -166,6 +166,25 @@ def test_a_bad_action_is_refused_and_changes_nothing(make, action, cause):
 def test_a_bad_setting_is_named(options, cause):
     with pytest.raises(AisleError, match=cause):
         SceneEnv(engine=KinematicPhysics, **options)
+
+
+def test_a_task_that_reads_an_unknown_port_is_told_the_nearest(make):
+    class Misspelt(Task):
+        def judge(self, read, time):
+            return read("joint_states")
+
+    env = make(SCENE, task=Misspelt)
+    env.reset()
+    with pytest.raises(AisleError, match="did you mean 'joint_state'"):
+        env.step(LOW)
+
+
+def test_a_mobile_scene_appends_its_base_to_the_action(make):
+    env = make(SCENE, scene="mobile", turns_per_step=10)
+    seen, _ = env.reset(seed=0)
+    seen, *_ = env.step([*seen["joint_state"], 0.5, 0])
+    assert seen in env.observation_space
+    assert seen["base_pose"] == pytest.approx([0.05, 0, 0])
 
 
 def test_it_steps_only_between_a_reset_and_its_closing(make):

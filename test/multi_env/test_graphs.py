@@ -115,6 +115,13 @@ def test_a_reset_that_nobody_observes_leaves_the_other_envs_unchanged_too(desks)
     assert disturbed[:, 1:].tobytes() == crash(desks, first)[:, 1:].tobytes()
 
 
+def test_looking_at_the_scene_after_a_reset_does_not_change_the_episode(desks):
+    unseen = crash(desks, {0: {0: 5, 1: 6, 2: 10}})
+    desks.reset({0: 5, 1: 6, 2: 10})
+    desks.link_poses(), desks.physics.link_velocities()
+    assert crash(desks, {}).tobytes() == unseen.tobytes()
+
+
 def test_a_reset_in_mid_contact_leaves_nothing_of_the_last_episode(desks):
     fresh = crash(desks, {0: {0: 5, 1: 6, 2: 10}})[:, 0]
     assert abs(fresh[-1] - fresh[0])[BOXES].max() > 0.05
