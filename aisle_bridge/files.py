@@ -91,6 +91,7 @@ class YamlFile:
         except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             cause = ", ".join(filter(None, (error.context, error.problem)))
+            cause += "; the file holds a no-break space, which YAML reads as a letter" * ("\xa0".encode() in raw)
             raise self._unreadable(mark.line + 1 if mark else 1, cause) from None
         except (YAMLError, ValueError) as error:
             raise self._unreadable(1, " ".join(str(error).split())) from None

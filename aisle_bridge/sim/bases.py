@@ -31,6 +31,8 @@ class MobileBase:
     def reset(self) -> None:
         self._speeds = 0.0, 0.0
         self._move(*self._start)
+        # Otherwise the last bits of the episode would depend on whether anyone looked before its first step.
+        self._physics.link_poses()
 
     def command(self, values: NDArray[np.float32]) -> None:
         self._speeds = values.item(0), values.item(1)

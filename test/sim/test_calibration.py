@@ -103,7 +103,7 @@ def test_a_jittered_scene_is_drawn_as_its_calibration_says(tmp_path, renderer, n
     assert top.min(axis=0) == pytest.approx((0.25, -0.59, 0.04), abs=6e-4)
     assert top.max(axis=0) == pytest.approx((0.45, -0.31, 0.04), abs=6e-4)
 
-    point = poses["ibuprofen"][:3] + (0, 0, 0.045)
+    point = np.add(poses["ibuprofen"][:3], (0, 0, 0.045))
     in_hand = Rotation.from_quat(poses["hand"][3:]).inv().apply(point - poses["hand"][:3])
     u, v, depth = pixel_of(in_hand, block["wrist"], block["wrist"]["cam_to_ee"])
     assert images["seg_wrist"][round(v), round(u)] == segment["ibuprofen"]

@@ -77,7 +77,8 @@ def test_shapes_rest_on_the_ground_and_a_camera_rides_on_a_fixed_link(arm, tmp_p
           can: {{cylinder: [0.04, 0.2], pos: [1, 0.5, 0.1], rpy: [1.5708, 0, 0]}}
           brick: {{mesh: brick.stl, scale: 0.001, pos: [1, -0.5, 0.1], rpy: [0, 0, 1]}}
         cameras:
-          eye: {{mount: lens, pos: [0, 0, 0.3], look_at: [0, 0, 0], resolution: [33, 33], fov_deg: 40, rates: {{depth: 9}}}}
+          eye: {{mount: lens, pos: [0, 0, 0.3], look_at: [0, 0, 0],
+                 resolution: [33, 33], fov_deg: 40, rates: {{depth: 9}}}}
         """
     with built(tmp_path, text) as scene:
         start = scene.read("poses")

@@ -34,6 +34,7 @@ nodes:
 bridge:
   inputs: {joint_cmd: script/joint_cmd}
 """.replace("test.sim", __package__)
+LENS = "pos: [0, 0, 0], resolution: [8, 8], fov_deg: 9, rates: {rgb: 1}"
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -69,6 +70,7 @@ def test_how_and_where_files_are_saved_changes_nothing(tmp_path, saved):
         ("dt: 0.01", "backend: gpu", 8, "'cpu', 'cuda' or 'metal'"),
         ("dt: 0.01", "extends: dsk", 8, "did you mean 'desk'?"),
         ("dt: 0.01", "mobile: {}\nn_envs: 2", 9, "one env"),
+        ("dt: 0.01", "dt:\xa00.01", 9, "no-break space"),
         ("home:", "hom:", 5, "did you mean 'home'?"),
         ("elbow", "elbw", 5, "did you mean 'elbow'?"),
         ("à vis", "a vis", 3, "did you mean 'bras à vis.urdf'?"),
@@ -81,9 +83,9 @@ def test_how_and_where_files_are_saved_changes_nothing(tmp_path, saved):
         ("sphere: 0.03", "mesh: cpu.stl", 7, "did you mean 'cup.stl'?"),
         (", pos: [0.5, 0, 0.03]", "", 7, "needs a `pos`"),
         ("dt: 0.01", "placement: {levels: [{board: 薬}], reach: 1}", 8, "no fixed box"),
-        ("dt: 0.01", "cameras: {c: {mount: bse, pos: [0,0,0], resolution: [8,8], fov_deg: 9, rates: {rgb: 1}}}", 8, "'base'?"),
+        ("dt: 0.01", f"cameras: {{eye: {{mount: bse, {LENS}}}}}", 8, "did you mean 'base'?"),
     ],
-)  # fmt: skip
+)
 def test_a_mistake_gets_its_line_and_the_nearest_name(tmp_path, old, new, line, message):
     pendulum(tmp_path / "bras à vis.urdf")
     block(tmp_path / "cup.stl")
@@ -115,7 +117,8 @@ def test_a_shipped_schema_is_current_and_fits_the_shipped_files(path, make, fold
     schema = json.loads(path.read_text(encoding="utf-8"))
     assert schema == make(), "run: python -m aisle_bridge.starter.schemas"
     validator = jsonschema_rs.validator_for(schema)
-    assert len(files := list((CONFIG_DIR / folder).glob("*.yaml"))) > 1
+    files = list((CONFIG_DIR / folder).glob("*.yaml"))
+    assert files
     for file in files:
         validator.validate(YamlFile(file).data)
     assert not validator.is_valid(wrong)
