@@ -6,6 +6,8 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import pytest
+
 PARTICIPANTS = 40
 DOMAINS = range(1, 102)  # higher ones use ports that Linux hands out to other programs
 
@@ -73,3 +75,23 @@ def pytest_configure(config):
         # Child processes import the shared helpers too.
         PYTHONPATH=os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), str(Path(__file__).parents[1])))),
     )
+
+
+@pytest.fixture(scope="session")
+def sim_context():
+    from intents.ros_rig import ros_context
+
+    with ros_context() as context:
+        yield context
+
+
+@pytest.fixture
+def cell(sim_context, tmp_path, monkeypatch):
+    """A namespace for a /sim_bridge and its nodes."""
+    from lockstep.ros_rig import Cell
+
+    monkeypatch.setenv("ROS_HOME", str(tmp_path / "ros home"))
+    made = Cell(sim_context, tmp_path)
+    with made.undo:
+        yield made
+    assert not made.crashes
