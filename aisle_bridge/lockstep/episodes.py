@@ -5,7 +5,7 @@ from aisle_bridge.lockstep.graph import Edge, Graph, Node
 from aisle_bridge.lockstep.messages import Message
 from aisle_bridge.lockstep.participant import Participant
 
-EPISODES = "episodes"
+EPISODES, EPISODES_CLASS = "episodes", f"{__name__}:Episodes"
 
 
 class Episodes(Participant):
@@ -53,7 +53,7 @@ def with_episodes(graph: Graph) -> Graph:
     results = {name: {"from": edge.source, "episodic": True} for name, edge in wired.items() if name == EPISODE_RESULT}
     node = Node.model_validate(
         {
-            "class": f"{__name__}:Episodes",
+            "class": EPISODES_CLASS,
             "params": {"episode_s": graph.episode_s},
             "inputs": results,
             "outputs": [RESET],

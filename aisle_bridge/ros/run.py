@@ -7,6 +7,7 @@ from types import TracebackType
 from typing import Any, NamedTuple
 
 from aisle_bridge.lockstep.faults import Code, Fault
+from aisle_bridge.lockstep.messages import BRIDGE
 from aisle_bridge.msg import RunStatus
 from aisle_bridge.ros.spinner import IDLE_S
 from aisle_bridge.runs.caller import Caller, Output
@@ -99,7 +100,11 @@ class Run:
         """Ends the run where it stands. The session learns why, and stops the nodes that it hosts."""
         if self.over:
             return
-        self.fault = error if isinstance(error, Fault) else None
+        if isinstance(error, Fault):
+            self.fault = error
+        elif isinstance(error, Exception):
+            cause = f"{type(error).__name__}: {error}"
+            self.fault = Fault(Code.BRIDGE_FAILED, BRIDGE, None, self.session.bridge.stamp.turn, cause)
         try:
             self._stack.__exit__(type(error) if error else None, error, error.__traceback__ if error else None)
         except Fault as fault:

@@ -142,6 +142,8 @@ class SimBridge(ManagedNode):
 
     def _changed(self) -> None:
         run = self.run
+        if run and run.state == RunStatus.RUNNING and not run.session.bridge.stamp.turn:
+            self.get_logger().info(f"Turn 0 is open, in epoch {run.session.epoch}.")
         if run and run.summary:
             self.failed = run.fault is not None
             self.done |= self._options.exit_on_end and (self.failed or run.session.finished)

@@ -13,6 +13,7 @@ from pydantic import Field, ValidationError
 
 from aisle_bridge.errors import AisleError
 from aisle_bridge.files import Config
+from aisle_bridge.lockstep.episodes import EPISODES_CLASS
 from aisle_bridge.lockstep.graph import Placement
 from aisle_bridge.runs.project import Project, graph_path
 
@@ -52,10 +53,11 @@ class SimSettings(Config):
         return Project(graph_path(self.graph))
 
     def placements(self, project: Project) -> dict[str, Placement | Literal["stock"]]:
-        return {
-            name: "stock" if node.ros else (self.placement or node.placement) if node.participant else node.placement
-            for name, node in project.graph.nodes.items()
-        }
+        placed: dict[str, Placement | Literal["stock"]] = {}
+        for name, node in project.graph.nodes.items():
+            movable = node.participant not in (None, EPISODES_CLASS)
+            placed[name] = "stock" if node.ros else self.placement if self.placement and movable else node.placement
+        return placed
 
     @property
     def label(self) -> str:

@@ -110,7 +110,12 @@ class TurnServices:
             return False
 
         def answer() -> None:
-            reply(self._answer(kind, run.fault.code, str(run.fault)) if run.fault else self._answer(kind))
+            if run.fault:
+                reply(self._answer(kind, run.fault.code, str(run.fault)))
+            elif run.over and not run.session.finished:
+                reply(self._answer(kind, NOT_RUNNING, "the run was stopped before it answered"))
+            else:
+                reply(self._answer(kind))
 
         run.wait(lambda: caller.station.stamp is not None, answer)
         return True

@@ -11,18 +11,18 @@ from contextlib import ExitStack
 from itertools import count
 
 import rclpy
+from aisle_bridge.msg import RunStatus
+from aisle_bridge.srv import GetTurn, Reset, Turn
+from doubles import KinematicPhysics
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.msg import RunStatus
 from aisle_bridge.ros.lifecycle import LATCHED
 from aisle_bridge.ros.sim_bridge import SimBridge
 from aisle_bridge.runs.embedded import run_on
-from aisle_bridge.srv import GetTurn, Reset, Turn
-from doubles import KinematicPhysics
 from lockstep.rig import stage_of
 
 WAIT = 120
@@ -54,7 +54,9 @@ class Cell:
     def bridge(self, **parameters):
         """Starts one on a thread."""
         overrides = [Parameter(name, value=value) for name, value in self._parameters(parameters).items()]
-        node = SimBridge(KinematicPhysics, context=self.context, namespace=self.namespace, parameter_overrides=overrides)
+        node = SimBridge(
+            KinematicPhysics, context=self.context, namespace=self.namespace, parameter_overrides=overrides
+        )
 
         def serve():
             try:
@@ -77,7 +79,12 @@ class Cell:
         return self.start([*prefix, *PARTICIPANT, str(graph), name])
 
     def start(self, command, *parameters):
-        arguments = ["--ros-args", "-r", f"__ns:={self.namespace}", *(part for each in parameters for part in ("-p", each))]
+        arguments = [
+            "--ros-args",
+            "-r",
+            f"__ns:={self.namespace}",
+            *(part for each in parameters for part in ("-p", each)),
+        ]
         process = self.undo.enter_context(subprocess.Popen([*command, *arguments], cwd=self.folder))
         self.undo.callback(process.send_signal, signal.SIGKILL)
         return process
@@ -104,10 +111,16 @@ class Cell:
         return heard
 
     def status(self, *states, after=0):
-        return self.until(lambda: next((each for each in self.statuses[-1:] if each.state in states and each.turn_epoch > after), None))
+        return self.until(
+            lambda: next(
+                (each for each in self.statuses[-1:] if each.state in states and each.turn_epoch > after), None
+            )
+        )
 
     def summary(self, after=0):
-        return json.loads(self.until(lambda: [each.summary for each in self.statuses if each.summary and each.turn_epoch > after])[0])
+        return json.loads(
+            self.until(lambda: [each.summary for each in self.statuses if each.summary and each.turn_epoch > after])[0]
+        )
 
     def call(self, kind, name, **fields):
         future = self.ask(kind, name, **fields)

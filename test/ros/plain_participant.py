@@ -5,9 +5,8 @@ import struct
 import sys
 
 import rclpy
-from rclpy.qos import DurabilityPolicy, QoSProfile
-
 from aisle_bridge.msg import Payload, RunStatus, Watermark
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 QOS = QoSProfile(depth=8, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -46,7 +45,9 @@ class Arm:
         for state in states:
             self.seq += 1
             data = struct.pack("<9f", *(position + 0.125 for position in struct.unpack("<9f", state.data)))
-            mark.payloads.append(Payload(stamp=opened.stamp, seq=self.seq, port="joint_cmd", dtype="float32", shape=[9], data=data))
+            mark.payloads.append(
+                Payload(stamp=opened.stamp, seq=self.seq, port="joint_cmd", dtype="float32", shape=[9], data=data)
+            )
         mark.emitted_counts = [len(states)]
         for each in self.breach(mark) if self.breach and opened.stamp.turn_id == 5 else [mark]:
             self.publisher.publish(each)

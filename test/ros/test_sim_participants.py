@@ -1,22 +1,22 @@
 """Nodes in other processes: ours, a plain rclpy one and unmodified ones."""
 
 import copy
-import os
 import random
 import shutil
 import signal
-import subprocess
 import sys
 from pathlib import Path
 from runpy import run_path
 
 import pytest
+from aisle_bridge.msg import RunStatus, Stamp, Watermark
+from lockstep.rig import one_node, write_graph
+from lockstep.ros_rig import EMULATED, WAIT, Cell, embedded_digest
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from aisle_bridge.msg import RunStatus, Watermark
-from lockstep.rig import one_node, write_graph
-from lockstep.ros_rig import EMULATED, WAIT, Cell, embedded_digest
+from aisle_bridge.ros.channels import TURNS
+from aisle_bridge.runs.recording.reader import Recording
 
 PLAIN = Path(__file__).with_name("plain_participant.py")
 CODE = """
@@ -53,8 +53,15 @@ class Tap(Participant):
 def loop(folder, episode_s=0.5, **placements):
     """Images, the oracle, a forward chain and an episodic way back."""
     nodes = {
-        "eye": {"inputs": {"image": "bridge/rgb_overhead", "echo": {"from": "relay/cmd", "episodic": True}}, "outputs": ["seen"]},
-        "hand": {"inputs": {"seen": "eye/seen", "state": "bridge/joint_state", "oracle": "bridge/oracle_state"}, "outputs": ["cmd"], "verifier": True},
+        "eye": {
+            "inputs": {"image": "bridge/rgb_overhead", "echo": {"from": "relay/cmd", "episodic": True}},
+            "outputs": ["seen"],
+        },
+        "hand": {
+            "inputs": {"seen": "eye/seen", "state": "bridge/joint_state", "oracle": "bridge/oracle_state"},
+            "outputs": ["cmd"],
+            "verifier": True,
+        },
         "relay": {"inputs": {"cmd": "hand/cmd"}, "outputs": ["cmd"]},
     } | ({"tap": {"inputs": {"image": "bridge/rgb_overhead"}}} if "tap" in placements else {})
     for name, node in nodes.items():
@@ -86,7 +93,9 @@ def test_every_order_of_starting_delivers_turn_0(cell, tmp_path):
         with each.undo:
             processes = []
             for name in rng.sample(["bridge", "eye", "hand", "relay"], 4):
-                processes.append(each.bridge_process(graph=graph) if name == "bridge" else each.participant(graph, name))
+                processes.append(
+                    each.bridge_process(graph=graph) if name == "bridge" else each.participant(graph, name)
+                )
                 each.spin_for(rng.choice([0, 0, 0.1, 1]))
             assert [process.wait(WAIT) for process in processes] == [0] * 4
             assert recorded_digest(tmp_path) == wanted
@@ -95,7 +104,7 @@ def test_every_order_of_starting_delivers_turn_0(cell, tmp_path):
 def recorded_digest(folder):
     """Of the one run below a folder, which is then removed."""
     (out,) = folder.glob("out/*")
-    digest = Recording(out).summary["digest"]
+    digest = Recording(out).ending.digest
     shutil.rmtree(out)
     return digest
 
@@ -113,7 +122,10 @@ def test_a_frozen_or_killed_tap_changes_nothing(cell, tmp_path, number):
 
 @pytest.mark.parametrize(
     ("mishap", "code", "cause"),
-    [("1 / 0", "NODE_FAILED", "ZeroDivisionError"), ("os.kill(os.getpid(), signal.SIGKILL)", "WATCHDOG", "arm did not close")],
+    [
+        ("1 / 0", "NODE_FAILED", "ZeroDivisionError"),
+        ("os.kill(os.getpid(), signal.SIGKILL)", "WATCHDOG", "arm did not close"),
+    ],
 )
 def test_a_participant_that_fails_or_dies_is_named(cell, tmp_path, mishap, code, cause):
     graph = one_node(watchdog={"turn_s": 3})
@@ -176,6 +188,25 @@ def test_a_breach_on_the_wire_fails_with_no_step(cell, tmp_path, code):
     assert summary["sim_s"] == 0.04
 
 
+def test_a_second_watermark_fails_with_no_step(cell, tmp_path):
+    graph = one_node(watchdog={"turn_s": 60})
+    graph["nodes"]["mute"] = {"placement": "external", "inputs": {"cmd": "arm/joint_cmd"}, "outputs": ["grip"]}
+    graph["nodes"]["arm"]["placement"] = "external"
+    graph["bridge"]["inputs"]["gripper_cmd"] = "mute/grip"
+    cell.bridge(graph=write_graph(tmp_path, graph, CODE))
+    epoch = cell.status(RunStatus.STARTING).turn_epoch
+    arm, mute = (cell.node.create_publisher(Watermark, f"sim_bridge/nodes/{name}", TURNS) for name in ("arm", "mute"))
+    stamp = Stamp(turn_epoch=epoch)
+    arm.publish(Watermark(kind=Watermark.READY, stamp=stamp, sender="arm"))
+    mute.publish(Watermark(kind=Watermark.READY, stamp=stamp, sender="mute"))
+    cell.status(RunStatus.RUNNING)
+    for _ in range(2):
+        arm.publish(Watermark(stamp=stamp, sender="arm", closed_outputs=["joint_cmd"], emitted_counts=[0]))
+    summary = cell.summary()
+    assert summary["error"].items() >= {"code": "DUPLICATE_WATERMARK", "node": "arm", "turn": 0}.items()
+    assert summary["turns"] == 1
+
+
 def stock_graph(folder, turn_s=60, **ros):
     graph = one_node(watchdog={"turn_s": turn_s})
     graph["nodes"]["arm"] |= {"class": None, "ros": {"subscribes": "state", "publishes": "command"} | ros}
@@ -193,11 +224,15 @@ def test_an_unmodified_node_gives_the_digest_of_the_class(cell, tmp_path, kind):
         names, positions = state.name[::-1], [position + 0.125 for position in state.position[::-1]]
         if kind is JointState:
             return [JointState(header=state.header, name=names, position=positions)]
-        return [JointTrajectory(header=state.header, joint_names=names, points=[JointTrajectoryPoint(positions=positions)])]
+        return [
+            JointTrajectory(header=state.header, joint_names=names, points=[JointTrajectoryPoint(positions=positions)])
+        ]
 
     wanted = embedded_digest(write_graph(tmp_path, one_node(), CODE), episodes=2)
     stock_node(cell, kind, answer)
-    cell.bridge(graph=stock_graph(tmp_path, type=f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"), episodes=2)
+    cell.bridge(
+        graph=stock_graph(tmp_path, type=f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"), episodes=2
+    )
     assert cell.summary()["digest"] == wanted
 
 

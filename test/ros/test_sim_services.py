@@ -4,18 +4,19 @@ import json
 
 import numpy as np
 import pytest
+from aisle_bridge.msg import Command, RunStatus, Stamp, Watermark
+from aisle_bridge.srv import Reset
 from hypothesis import given, settings
+from lockstep.marks import marks, plain
+from lockstep.rig import HOME, one_node, write_graph
+from lockstep.ros_rig import BRIDGE, WAIT, Cell, embedded_digest
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.serialization import deserialize_message, serialize_message
 from std_msgs.msg import String
 
 from aisle_bridge.lockstep.cdr import decode, encode
-from aisle_bridge.msg import Command, RunStatus, Stamp, Watermark
 from aisle_bridge.ros.lifecycle import LATCHED
 from aisle_bridge.ros.sim_parameters import PARAMETERS
-from lockstep.marks import marks, plain
-from lockstep.rig import HOME, one_node, write_graph
-from lockstep.ros_rig import BRIDGE, WAIT, Cell, embedded_digest
 
 FURTHER = "class Arm(Participant):\n    def on_joint_state(self, state): self.send('joint_cmd', state.data + 0.125)"
 
@@ -39,7 +40,9 @@ def test_a_caller_resets_and_steps_and_a_bad_call_changes_nothing(cell):
     first = cell.open_turn()
     assert (first.stamp, list(first.waiting_for)) == (Stamp(turn_epoch=epoch), ["caller"])
     assert cell.turn(first.stamp).code == "NO_FIRST_RESET"
-    assert [cell.reset("").code, cell.reset("a", mode=1).code, cell.reset("a", env_id=1).code] == ["BAD_RESET"] * 2 + ["BAD_ENV"]
+    assert [cell.reset("").code, cell.reset("a", mode=1).code, cell.reset("a", env_id=1).code] == ["BAD_RESET"] * 2 + [
+        "BAD_ENV"
+    ]
 
     done = cell.reset("a", seed=3)
     assert done.ok and done.observation.stamp == Stamp(turn_epoch=epoch, turn_id=1)
@@ -80,7 +83,9 @@ def test_many_envs_cross_as_one_message(cell, tmp_path):
     stamp = cell.reset("a", env_id=-1).observation.stamp
     assert cell.turn(stamp, Command(port="joint_cmd", values=HOME)).code == "BAD_ENV"
     targets = [value for env in range(3) for value in (env, *HOME[1:])]
-    assert reading(cell.turn(stamp, Command(port="joint_cmd", env_id=-1, values=targets)), "joint_state")[::9] == pytest.approx([0, 0.1, 0.2])
+    assert reading(cell.turn(stamp, Command(port="joint_cmd", env_id=-1, values=targets)), "joint_state")[
+        ::9
+    ] == pytest.approx([0, 0.1, 0.2])
 
 
 def test_the_cycle_repeats_with_a_new_epoch_and_the_same_digest(cell, tmp_path):
@@ -110,7 +115,9 @@ def test_deactivate_pauses_at_a_turn_boundary_and_pacing_changes_nothing(cell, t
     assert paused.state == RunStatus.PAUSED and cell.open_turn() == paused
     assert cell.transition("activate")
     summary = cell.summary()
-    assert summary["attesting"] and summary["wall_s"] >= summary["sim_s"] and summary["digest"] == embedded_digest(graph)
+    assert (
+        summary["attesting"] and summary["wall_s"] >= summary["sim_s"] and summary["digest"] == embedded_digest(graph)
+    )
 
 
 @pytest.mark.parametrize(
@@ -152,3 +159,20 @@ def test_a_simulator_exception_ends_the_process_loudly(cell, capfd):
     assert not answer.ok and "ZeroDivisionError" in answer.message
     assert not cell.summary()["ok"]
     assert process.wait(WAIT) == 1 and "Traceback" in capfd.readouterr().err
+
+
+def test_a_call_that_a_cleanup_cuts_short_is_not_answered_as_done(cell, tmp_path):
+    graph = one_node(outputs=("joint_cmd", "reset"), watchdog={"turn_s": 60})
+    graph["nodes"]["arm"] |= {"class": None, "placement": "service"}
+    graph["nodes"]["mute"] = {"placement": "external", "inputs": {"cmd": "arm/joint_cmd"}, "outputs": ["grip"]}
+    graph["bridge"]["inputs"]["gripper_cmd"] = "mute/grip"
+    cell.bridge(graph=write_graph(tmp_path, graph))
+    stamp = Stamp(turn_epoch=cell.status(RunStatus.STARTING).turn_epoch)
+    mute = cell.node.create_publisher(Watermark, "sim_bridge/nodes/mute", LATCHED)
+    mute.publish(Watermark(kind=Watermark.READY, stamp=stamp, sender="mute"))
+    cell.status(RunStatus.RUNNING)
+    asked = cell.ask(Reset, "sim_bridge/reset", request_id="a")
+    cell.until(lambda: list(cell.open_turn().waiting_for) == ["mute"])
+    assert cell.transition("deactivate") and cell.transition("cleanup")
+    cell.until(asked.done)
+    assert (asked.result().ok, asked.result().code) == (False, "NOT_RUNNING")

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from aisle_bridge.msg import RunStatus
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist
+from lockstep.rig import one_node, write_graph
+from lockstep.ros_rig import embedded_digest
 from nav_msgs.msg import Odometry
 from rosgraph_msgs.msg import Clock
 from scipy.spatial.transform import Rotation
@@ -18,12 +21,14 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from aisle_bridge.files import CONFIG_DIR, YamlFile
-from aisle_bridge.msg import RunStatus
 from aisle_bridge.ros.lifecycle import LATCHED
-from lockstep.rig import one_node, write_graph
-from lockstep.ros_rig import embedded_digest
 
-SWAY = "class Arm(Participant):\n    def on_joint_state(self, state): time.sleep(0.001); self.send('joint_cmd', state.data + 0.1)"
+SWAY = """
+class Arm(Participant):
+    def on_joint_state(self, state):
+        time.sleep(0.001)
+        self.send("joint_cmd", state.data + 0.1)
+"""
 
 
 def nanoseconds(stamp):
@@ -37,7 +42,11 @@ def in_world(edges, frame):
         edge = edges[frame]
         move, spin = edge.transform.translation, edge.transform.rotation
         rotation = Rotation.from_quat([spin.x, spin.y, spin.z, spin.w])
-        pos, turn, frame = rotation.apply(pos) + np.array([move.x, move.y, move.z]), rotation * turn, edge.header.frame_id
+        pos, turn, frame = (
+            rotation.apply(pos) + np.array([move.x, move.y, move.z]),
+            rotation * turn,
+            edge.header.frame_id,
+        )
     return pos, turn
 
 
@@ -59,10 +68,16 @@ def test_time_never_goes_back_over_100_resets_and_two_epochs_and_watching_change
     assert all(map(cell.transition, ("deactivate", "cleanup", "configure", "activate")))
     cell.summary(after=epoch)
     cell.until(lambda: nanoseconds(clock[-1].clock) == 8 * 10**9)
-    for times in ([each.clock for each in clock], [each.transforms[0].header.stamp for each in tf], [each.header.stamp for each in images]):
+    for times in (
+        [each.clock for each in clock],
+        [each.transforms[0].header.stamp for each in tf],
+        [each.header.stamp for each in images],
+    ):
         assert len(times) > 20 and all(nanoseconds(a) <= nanoseconds(b) for a, b in pairwise(times))
     reports = [{pair.key: pair.value for pair in each.status[0].values} for each in diagnostics]
-    assert any(report.get("slowest_participant") == "arm" and float(report["real_time_factor"]) > 0 for report in reports)
+    assert any(
+        report.get("slowest_participant") == "arm" and float(report["real_time_factor"]) > 0 for report in reports
+    )
 
 
 def test_a_scene_that_stands_still_shows_all_that_rviz_asks_for(cell):
@@ -72,16 +87,27 @@ def test_a_scene_that_stands_still_shows_all_that_rviz_asks_for(cell):
     edges, shown = tree(cell), {}
     assert config["Global Options"]["Fixed Frame"] == "world"
     for display in (each for each in config["Displays"] if "Topic" in each):
-        kind, topic = {"MarkerArray": MarkerArray, "Image": Image}[display["Class"].rpartition("/")[2]], display["Topic"]
+        kind, topic = (
+            {"MarkerArray": MarkerArray, "Image": Image}[display["Class"].rpartition("/")[2]],
+            display["Topic"],
+        )
         (offered,) = cell.until(lambda: cell.node.get_publishers_info_by_topic(f"{cell.namespace}/{topic['Value']}"))  # noqa: B023
         assert offered.topic_type.endswith(f"/msg/{kind.__name__}")
         for policy in ("reliability", "durability"):
-            assert getattr(offered.qos_profile, policy).name == topic[f"{policy.title()} Policy"].upper().replace(" ", "_")
+            assert getattr(offered.qos_profile, policy).name == topic[f"{policy.title()} Policy"].upper().replace(
+                " ", "_"
+            )
         heard = cell.listen(kind, topic["Value"], LATCHED if kind is MarkerArray else 2)
         shown[display["Name"]] = cell.until(lambda: heard)[0]  # noqa: B023
 
     markers = shown.pop("Robot and scene").markers
-    assert {marker.header.frame_id for marker in markers} == {"link0", "hand", *info["fixtures"], *info["segmentation_ids"], *(body["name"] for body in info["objects"])}
+    assert {marker.header.frame_id for marker in markers} == {
+        "link0",
+        "hand",
+        *info["fixtures"],
+        *info["segmentation_ids"],
+        *(body["name"] for body in info["objects"]),
+    }
     for marker in markers:
         in_world(edges, marker.header.frame_id)
         if marker.type == Marker.MESH_RESOURCE:
@@ -90,7 +116,11 @@ def test_a_scene_that_stands_still_shows_all_that_rviz_asks_for(cell):
     assert in_world(edges, "tray")[0] == pytest.approx(info["fixtures"]["tray"]["pos"])
     for image in shown.values():
         in_world(edges, image.header.frame_id)
-        assert (image.encoding, len(image.data), image.step) == ("rgb8", image.height * image.width * 3, image.width * 3)
+        assert (image.encoding, len(image.data), image.step) == (
+            "rgb8",
+            image.height * image.width * 3,
+            image.width * 3,
+        )
 
     heard, published = cell.listen(CameraInfo, "sim_bridge/overhead/camera_info"), info["calibration"]["overhead"]
     camera = cell.until(lambda: heard)[0]
@@ -104,9 +134,16 @@ def test_a_scene_that_stands_still_shows_all_that_rviz_asks_for(cell):
 def test_free_run_takes_plain_commands_and_attests_nothing(cell):
     cell.bridge(free_run=True, scene="mobile")
     status = cell.status(RunStatus.RUNNING)
-    assert not status.attesting and json.loads(status.info).items() >= {"attesting": False, "step_without_reset": True}.items()
+    assert (
+        not status.attesting
+        and json.loads(status.info).items() >= {"attesting": False, "step_without_reset": True}.items()
+    )
     assert cell.reset("a").code == "NOT_RUNNING"
-    joints, odometry, scans = cell.listen(JointState, "joint_states"), cell.listen(Odometry, "odom"), cell.listen(LaserScan, "scan")
+    joints, odometry, scans = (
+        cell.listen(JointState, "joint_states"),
+        cell.listen(Odometry, "odom"),
+        cell.listen(LaserScan, "scan"),
+    )
     drive = Twist()
     drive.linear.x, drive.angular.z = 0.2, 0.5
     commands = [
@@ -120,7 +157,9 @@ def test_free_run_takes_plain_commands_and_attests_nothing(cell):
         cell.until(publisher.get_subscription_count)
         cell.spin_for(0.2)
         publisher.publish(message)
-    cell.until(lambda: joints and np.allclose([joints[-1].position[at] for at in (0, 1, 8)], [0.5, -0.785, 0], atol=1e-3))
+    cell.until(
+        lambda: joints and np.allclose([joints[-1].position[at] for at in (0, 1, 8)], [0.5, -0.785, 0], atol=1e-3)
+    )
     cell.until(lambda: scans and odometry and odometry[-1].pose.pose.position.y > 0.01)
     twist = odometry[-1].twist.twist
     assert (twist.linear.x, twist.angular.z) == pytest.approx((0.2, 0.5), abs=1e-3)
