@@ -1,6 +1,5 @@
 """B, the unit of every figure: one pass of a plain Genesis loop that sets targets, steps and reads the joints."""
 
-import math
 import statistics
 import time
 from collections.abc import Callable
@@ -8,13 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from aisle_bridge.sim.scene import Scene
-
-
-def sway(home: np.ndarray, step: int) -> np.ndarray:
-    """Targets that keep the arm moving in free space."""
-    targets = home.copy()
-    targets[..., 0] += 0.3 * math.sin(step / 50)
-    return targets
+from benchmark._nodes import sway
 
 
 def plain_loop(scene: Scene, steps: int = 1000) -> float:
@@ -33,9 +26,11 @@ def plain_loop(scene: Scene, steps: int = 1000) -> float:
     return (time.perf_counter() - began) / steps
 
 
-def against_baseline(scene: Scene, measure: Callable[[], float], rounds: int = 3) -> tuple[float, float]:
+def against_baseline(
+    scene: Scene, measure: Callable[[], float], rounds: int = 3, steps: int = 1000
+) -> tuple[float, float]:
     """The medians of seconds a turn and of its ratio to B, which is measured again before each round."""
-    pairs = [(plain_loop(scene), measure()) for _ in range(rounds)]
+    pairs = [(plain_loop(scene, steps), measure()) for _ in range(rounds)]
     return statistics.median(cost for _, cost in pairs), statistics.median(cost / base for base, cost in pairs)
 
 
