@@ -1,6 +1,5 @@
 """`aisle bridge`: serve the intent bridge, and read its ledger."""
 
-import logging
 import signal
 import sys
 import time
@@ -57,17 +56,13 @@ def serve(
     policy: e1.Policy = None,
 ) -> None:
     """Serve the bridge over HTTP until interrupted."""
-    # Signals only queue, so a second one cannot cut the stop short. Ctrl-Z would leave a motion unsupervised.
-    signals: SimpleQueue[int] = SimpleQueue()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP):
-        if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:
-            signal.signal(number, lambda received, _: signals.put(received))
-    logging.basicConfig(format="%(asctime)s %(message)s")
     with reporting(as_json=False) as report:
         from aisle_bridge.http.server import favour_stops, serving
+        from aisle_bridge.intents.logs import log_without_waiting
         from aisle_bridge.intents.profile import default_profile
         from aisle_bridge.links.settings import Settings, open_bridge
 
+        log_without_waiting("%(asctime)s %(message)s")
         settings = Settings(
             link=link,
             mode=mode,
@@ -85,6 +80,7 @@ def serve(
             policy=policy,
         )
         with closing(open_bridge(settings, {"ros2": _ros2})) as bridge:
+            signals = _queue_signals()  # not before: a link can take a minute to start, and Ctrl-C must end that
             bridge.activate()
             with serving(bridge, settings, host, port) as url:
                 favour_stops()
@@ -130,6 +126,15 @@ def export(
         with closing(LedgerReader(ledger_path(state))) as ledger:
             count = moonrobo_files.export(ledger, folder)
         report.set({"ok": True, "records": count, "folder": str(folder)}, f"Wrote {count} records to {folder}")
+
+
+def _queue_signals() -> SimpleQueue[int]:
+    """Signals only queue, so a second one cannot cut the stop short. Ctrl-Z would leave a motion unsupervised."""
+    signals: SimpleQueue[int] = SimpleQueue()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP):
+        if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:
+            signal.signal(number, lambda received, _: signals.put(received))
+    return signals
 
 
 def _ros2(profile: "Profile", settings: "Settings") -> "Link":

@@ -15,7 +15,7 @@ import typer
 from aisle_bridge.cli.bridge import State
 from aisle_bridge.cli.output import JsonFlag, reporting
 from aisle_bridge.intents.refusals import BridgeError
-from aisle_bridge.intents.state import DEFAULT_PORT, Role, token_path
+from aisle_bridge.intents.state import DEFAULT_PORT, Role, default_state, token_path
 
 if TYPE_CHECKING:
     from aisle_bridge.http.client import Client
@@ -26,6 +26,8 @@ Url = Annotated[str, typer.Option(envvar="AISLE_URL", help="The bridge's address
 Port = Annotated[int | None, typer.Option(help="Short for --url http://127.0.0.1:PORT.")]
 IntentId = Annotated[str, typer.Argument(metavar="ID", help="The intent id that the dry-run printed.")]
 LOCAL = f"http://127.0.0.1:{DEFAULT_PORT}"
+DRY_RUN_S = 900
+"""The first physics dry-run waits for Genesis to compile its kernels."""
 
 
 @app.command("dry-run")
@@ -53,8 +55,9 @@ def dry_run(
             "capability": capability_id(capability),
             "parameters": {name: str(value) for name, value in given.items() if value is not None},
         }
-        reply = _connect(url, port, state, "access").post("/api/intents/dry-run", submission | _signature())
-        text = f"{_describe(reply['dry_run'])}\nNext: aisle intent approve {shlex.quote(intent_id)}"
+        client = _connect(url, port, state, "access")
+        reply = client.post("/api/intents/dry-run", submission | _signature(), DRY_RUN_S)
+        text = f"{_describe(reply['dry_run'])}\n{_next('approve', intent_id, client, state)}"
         report.set({"ok": True, "intent_id": intent_id, "dry_run": reply["dry_run"]}, text)
 
 
@@ -78,7 +81,7 @@ def approve(
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise BridgeError("not-approved", "Not approved. Answer y, or pass --yes.")
         reply = client.post("/api/intents/approve", _submission(shown) | {"note": note})
-        text = f"{reply['message']}\nNext: aisle intent execute {shlex.quote(intent_id)}"
+        text = f"{reply['message']}\n{_next('execute', intent_id, client, state)}"
         report.set({"ok": True, "intent_id": intent_id, "approval": reply["approval"]}, text)
 
 
@@ -134,6 +137,14 @@ def _connect(url: str, port: int | None, state: Path, role: Role | None) -> "Cli
         with suppress(OSError):  # the bridge says so if it needs one
             token = token_path(state, role).read_text()
     return Client(url if port is None else f"http://127.0.0.1:{port}", token.strip())
+
+
+def _next(step: str, intent_id: str, client: "Client", state: Path) -> str:
+    """The next command, for the same bridge."""
+    words = ["aisle", "intent", step]
+    words += ["--url", client.url] * (client.url != os.environ.get("AISLE_URL", LOCAL))
+    words += ["--state", str(state)] * (state != Path(os.environ.get("AISLE_STATE") or default_state()))
+    return f"Next: {shlex.join([*words, *['--'] * intent_id.startswith('-'), intent_id])}"
 
 
 def _stored(client: "Client", intent_id: str, *kinds: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from aisle_bridge.e1.status import Status
 from aisle_bridge.errors import AisleError
 
 INIT_S = 10
+CALLS = ("init", "publish_cmd", "get_mode", "get_imu_data", "from_dds_get_joydata", "get_joint_state")
 
 
 class Backend:
@@ -28,6 +29,11 @@ class Backend:
                 f"{sys.executable} cannot import highcontrol_py from {root / 'build'} ({error}). "
                 "Build the SDK, and pass the Python that it was built for as --link-python."
             ) from error
+        if missing := [name for name in CALLS if not hasattr(binding.HighController, name)]:
+            raise AisleError(
+                f"This SDK's HighController has no {', '.join(missing)}. The sdk link needs release 2.0.0's getters; "
+                "use the dds link."
+            )
         self._default = binding.ControlCmd.DEFAULT
         self._robot = binding.HighController.instance()  # makes the writers, so zeros can go out before `init`
 

@@ -9,6 +9,7 @@ from urllib.parse import urlencode, urlsplit
 from aisle_bridge.intents.refusals import BridgeError
 
 CONNECTIONS = {"http": HTTPConnection, "https": HTTPSConnection}
+TIMEOUT_S = 30
 
 
 class Client:
@@ -23,15 +24,15 @@ class Client:
     def get(self, path: str, **query: str) -> dict[str, Any]:
         return self._call("GET", f"{path}?{urlencode(query)}")
 
-    def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
-        return self._call("POST", path, json.dumps(body).encode())
+    def post(self, path: str, body: dict[str, Any], timeout_s: float = TIMEOUT_S) -> dict[str, Any]:
+        return self._call("POST", path, json.dumps(body).encode(), timeout_s)
 
-    def _call(self, method: str, path: str, body: bytes | None = None) -> dict[str, Any]:
+    def _call(self, method: str, path: str, body: bytes | None = None, timeout_s: float = TIMEOUT_S) -> dict[str, Any]:
         try:
             url = urlsplit(self.url)
             if url.scheme not in CONNECTIONS:
                 raise ValueError("the address must start with http:// or https://")
-            with closing(CONNECTIONS[url.scheme](url.netloc, timeout=30)) as connection:
+            with closing(CONNECTIONS[url.scheme](url.netloc, timeout=timeout_s)) as connection:
                 connection.request(method, url.path.rstrip("/") + path, body, self._headers)
                 response = connection.getresponse()
                 reply = dict(json.load(response))

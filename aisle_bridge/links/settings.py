@@ -11,7 +11,7 @@ from aisle_bridge.intents.profile import DEFAULT_PROFILE, Profile, load_profile
 from aisle_bridge.intents.records import Mode
 from aisle_bridge.intents.refusals import BridgeError
 from aisle_bridge.intents.service import Bridge
-from aisle_bridge.intents.state import default_state
+from aisle_bridge.intents.state import default_state, owning
 from aisle_bridge.links.e1 import BACKENDS, E1Link
 from aisle_bridge.links.mock import MockLink, load_script
 from aisle_bridge.links.snapshot import SnapshotLink
@@ -71,5 +71,7 @@ def open_bridge(settings: Settings, more_links: Mapping[str, LinkFactory] | None
             raise BridgeError("bad-setting", f"Unknown {name} '{value}'; {suggest(value, valid)}")
     if settings.link not in BACKENDS and (settings.robot or settings.policy):
         raise BridgeError("bad-setting", f"The {settings.link} link takes no robot or policy; {suggest('', BACKENDS)}")
-    link = links[settings.link](load_profile(settings.profile), settings)
+    profile = load_profile(settings.profile)
+    with owning(settings.state):  # opening a link can take control of the robot, so the folder must be free first
+        link = links[settings.link](profile, settings)
     return Bridge(link, settings.state, settings.mode, evidence_folder=settings.evidence)

@@ -1,6 +1,5 @@
 """/e1_bridge: the intent bridge as a lifecycle node, with ROS services and HTTP as its two front doors."""
 
-import logging
 import signal
 import threading
 import time
@@ -13,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from rclpy.executors import SingleThreadedExecutor
 
 from aisle_bridge.http.server import favour_stops, serving
+from aisle_bridge.intents.logs import log_without_waiting
 from aisle_bridge.intents.profile import default_profile
 from aisle_bridge.intents.refusals import BridgeError, explain
 from aisle_bridge.intents.service import Bridge
@@ -80,7 +80,7 @@ class E1Bridge(ManagedNode):
 
 
 def main() -> None:
-    logging.basicConfig(format="%(message)s")
+    log_without_waiting("%(message)s")
     with ros_process(), ExitStack() as undo:
         # A closed terminal or Ctrl-Z would otherwise leave a motion unsupervised.
         for number in (signal.SIGHUP, signal.SIGTSTP):

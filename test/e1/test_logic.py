@@ -1,6 +1,7 @@
 """The dead-man, the status, the mode machine and the settings, with no DDS."""
 
 import math
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -127,6 +128,19 @@ LOCAL = {"link": "dds", "robot": "127.0.0.1"}
 def test_bad_settings_are_refused_with_their_cause(tmp_path, options, cause):
     with pytest.raises(AisleError, match=cause):
         open_bridge(Settings(state=tmp_path, **options))
+
+
+def test_a_binding_without_the_getters_is_refused_before_it_is_started(tmp_path):
+    (tmp_path / "highcontrol_py.py").write_text("class HighController: init = publish_cmd = None")
+    with pytest.raises(AisleError, match="has no get_mode, get_imu_data"):
+        open_bridge(Settings(state=tmp_path, mode="control-gated", sdk_root=tmp_path, **LOCAL | {"link": "sdk"}))
+
+
+def test_no_link_is_opened_while_another_bridge_owns_the_state_folder(tmp_path):
+    opened = []
+    with closing(open_bridge(Settings(state=tmp_path))), pytest.raises(AisleError, match="Another bridge is running"):
+        open_bridge(Settings(state=tmp_path), {"mock": lambda *asked: opened.append(asked)})
+    assert not opened
 
 
 def test_no_config_can_make_the_link_send_start(tmp_path):

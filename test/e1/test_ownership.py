@@ -87,6 +87,17 @@ def test_a_frozen_bridge_obeys_sigterm_once_it_runs_again(tmp_path):
             process.kill()
 
 
+def test_ctrl_c_ends_a_bridge_whose_link_is_still_starting(tmp_path):
+    (slow := tmp_path / "python").write_text("#!/bin/sh\nexec sleep 600")
+    slow.chmod(0o700)
+    with launch("--link", "dds", "--robot", "127.0.0.1", "--link-python", slow, "--state", tmp_path) as process:
+        (child,) = wait_for(lambda: [each for each in psutil.Process(process.pid).children() if each.name() == "sleep"])
+        time.sleep(0.2)  # so that the bridge is waiting for it
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    assert not child.is_running()
+
+
 def test_closing_the_bridge_over_a_frozen_link_process_still_leaves_zeros(tmp_path, emulator):
     with bridge(tmp_path, **link_options(tmp_path, emulator.domain)) as rig:
         rig.execute(prepare(rig, walk()))

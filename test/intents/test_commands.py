@@ -1,6 +1,8 @@
 """`aisle bridge` and `aisle intent` against a real server process."""
 
+import fcntl
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -86,6 +88,26 @@ def test_a_signal_during_a_motion_ends_in_a_stop(serve, tmp_path, victim, number
             assert aisle("intent", "execute", "a")["repeated"]
     assert aisle("bridge", "receipts", "--intent", "a")["receipts"][-1]["outcome"] == outcome
     assert commands(tmp_path)[:2] == ["start", "stop"] and commands(tmp_path).count("start") == 1
+
+
+def test_a_log_that_nobody_reads_holds_up_no_stop(serve):
+    with serve() as server, client(server.url) as http:
+        room = fcntl.fcntl(server.stderr, fcntl.F_SETPIPE_SZ, 1)
+        for _ in range(room // 80):  # each logs a longer line than that
+            assert http.post("/emergency/stop").json()["status"] == "Accepted"
+
+
+def test_each_step_names_the_next_for_the_same_bridge(serve, tmp_path, monkeypatch):
+    with serve() as server:
+        monkeypatch.delenv("AISLE_URL")
+        monkeypatch.delenv("AISLE_STATE")
+        words = ["intent", "dry-run", "walk", "--duration-ms", "1", "--id=-a b", "--url", server.url]
+        words += ["--state", str(tmp_path / "a state's folder")]
+        for _ in range(2):
+            printed = CliRunner().invoke(app, words, input="y\n").stdout
+            words = shlex.split(printed.partition("Next: aisle ")[2])
+            assert server.url in words
+        assert "Completed" in CliRunner().invoke(app, words).stdout
 
 
 def test_the_supervisor_s_script_starts_and_stops_the_bridge(serve):
