@@ -23,15 +23,16 @@ def lines(path):
 
 
 def work_until_killed(folder, first, ready):
-    """Runs the whole flow in a loop, and notes each answer once it has it. It retries the last life's intents."""
-    os.write(ready, b"starting")
+    """Runs the whole flow in a loop, and notes each answer once it has it. It retries the last life's intent."""
+    os.write(ready, b".")
     rig = Rig(folder / "state", link=MockLink(PROFILE, MockScript(log=folder / "commands")))
     notes = os.open(folder / "answers", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
     def note(step, answer=None):
         records = answer and answer.stored and not answer.repeated and [answer.receipt, answer.dry_run, answer.approval]
         ids = [next(iter(record.wire().values())) for record in records or () if record]
-        os.write(notes, json.dumps({"step": step, "ids": ids}).encode() + b"\n")
+        os.write(notes, json.dumps({"number": number, "step": step, "ids": ids}).encode() + b"\n")
+        os.write(ready, b".")
 
     for number in itertools.count(first):
         intent = walk(str(number), duration_ms=2)
@@ -57,20 +58,20 @@ def kills(folder):
             except BaseException:
                 sys.excepthook(*sys.exc_info())
             os._exit(1)
-        os.read(listening, 8)
-        os.close(listening)
         os.close(ready)
-        answered = folder / "answers"
-        size = answered.stat().st_size if answered.exists() else 0
-        if chance.random() < 0.9:  # the rest die while starting
-            wait_for(lambda: answered.exists() and answered.stat().st_size > size)  # noqa: B023
-        time.sleep(chance.uniform(0, 0.05))
+        # Counted in steps, so that a slow machine gets as far as a fast one. One in ten dies while starting.
+        steps, answered = chance.randint(1, 16) * (chance.random() < 0.9), folder / "answers"
+        for _ in range(steps + 1):
+            os.read(listening, 1)
+        time.sleep(chance.uniform(0, 0.004 if steps else 0.03))
         os.kill(child, signal.SIGKILL)
         assert os.waitpid(child, 0)[1] == signal.SIGKILL
-        if lines(answered)[-1:] and lines(answered)[-1]["step"] == "stop":
+        os.close(listening)
+        last = (lines(answered) or [{"number": 0, "step": ""}])[-1]
+        if last["step"] == "stop":
             assert not (folder / "state/motion.permit").exists()
             latched += 1
-        first = max([0] + [int(each["intent_id"]) for each in lines(folder / "commands") if "x" in each])
+        first = last["number"]
 
     Rig(folder / "state", link=MockLink(PROFILE, MockScript(log=folder / "commands"))).close()
     with closing(LedgerReader(folder / "state/ledger.sqlite")) as ledger:
