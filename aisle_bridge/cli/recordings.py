@@ -46,8 +46,7 @@ def replay(
         raise typer.BadParameter("--class needs --node")
     with reporting(json) as report, ExitStack() as stack:
         recording = Recording(run)
-        if video and video.exists():
-            raise AisleError(f"{video} exists, and is not written over")
+        _make_way(video)
         if ros:
             try:
                 from aisle_bridge.ros.replay import publishing
@@ -64,7 +63,7 @@ def replay(
             assert stage
             viewers = [stack.enter_context(showing_turns(recording.length))]
             if video:
-                viewers.append(stack.enter_context(filming(stage.scene, stack.enter_context(video.open("xb")))))
+                viewers.append(stack.enter_context(filming(stage.scene, video)))
             if ros:
                 viewers.append(stack.enter_context(publishing(stage)))
             outcome = replay(recording, stage, viewers)
@@ -102,8 +101,7 @@ def report(
 
     with reporting(json) as report:
         recording = Recording(run)
-        if out and out.exists():
-            raise AisleError(f"{out} exists, and is not written over")
+        _make_way(out)
         film = Video("No video was asked for.")
         if video:
             try:
@@ -115,6 +113,14 @@ def report(
         out = out or recording.path.with_name(f"{stem}report.html")
         out.write_text(page(recording, film), "utf-8")
         report.set({"ok": True, "report": str(out), "video": bool(film.mp4), "note": film.note}, f"{film.note}\n{out}")
+
+
+def _make_way(file: Path | None) -> None:
+    """Fails now, and not after the scene has been built."""
+    if file:
+        if file.exists():
+            raise AisleError(f"{file} exists, and is not written over")
+        file.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _describe_replay(outcome: dict[str, Any], node: str | None) -> str:

@@ -17,8 +17,8 @@ def diff(a: Recording, b: Recording) -> dict[str, Any]:
             break
     if found:
         cause, explanation = _blame(found, a.manifest, b.manifest)
-    elif a.length != b.length or a.status != b.status:
-        cause, explanation = "ending", f"They agree as far as both go. A {_end(a)}\nB {_end(b)}"
+    elif _ending(a) != _ending(b):
+        cause, explanation = "ending", f"They agree as far as both go. A {_told(a)}\nB {_told(b)}"
     else:
         cause, explanation = None, f"The runs are the same in all {a.length} turns."
     return {
@@ -89,6 +89,11 @@ def _changes(a: Manifest, b: Manifest) -> list[str]:
     return _settings(a, b) + a.setup.changes(b.setup)
 
 
-def _end(run: Recording) -> str:
+def _ending(run: Recording) -> tuple[int, str, str]:
+    """Of a fault only its code, turn and node count, since the rest can hold paths and times."""
+    return run.length, run.status, ((run.ending and run.ending.cause) or "").partition(": ")[0]
+
+
+def _told(run: Recording) -> str:
     cause = f": {run.ending.cause}" if run.ending and run.ending.cause else "."
     return f"has {run.length} turns and is {run.status}{cause}"

@@ -17,6 +17,7 @@ class Pilot(Participant):
         self.quirk, self.at, self.seeds, self.marker = quirk, at, seeds, marker
 
     def on_start(self):
+        (self.run.out / "pilot.log").write_text(f"{self.quirk} {time.time_ns()}")
         self.home = np.array([joint["home"] for joint in self.info["joints"]])
         self.amplitude = np.random.default_rng(self.run.seed).uniform(0, 0.03, self.home.size)
 
@@ -49,6 +50,12 @@ class Pilot(Participant):
                 Path(f"{self.marker}.part").write_text(str(os.getpid()))
                 Path(f"{self.marker}.part").rename(self.marker)
                 signal.pause()
+
+
+class Driver(Pilot):
+    def on_state(self, state):
+        super().on_state(state)
+        self.send("base_cmd", [-0.3, 0.5])
 
 
 class Relay(Participant):

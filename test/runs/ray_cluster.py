@@ -61,7 +61,8 @@ def main(graph, marker, out):
         node_ip_address=HEAD, include_dashboard=False, no_monitor=True, env_vars={"AWAIT_STALL": "1"}, **SMALL
     )
     cluster.add_node(node_ip_address=SECOND, **SMALL)
-    with start("campaign", graph, "--seeds", "0-7", "--ray", cluster.address, "--out", out) as campaign:
+    address = cluster.address.replace(HEAD, "127.0.0.1")
+    with start("campaign", graph, "--seeds", "0-7", "--ray", address, "--out", out) as campaign:
         wait_until(lambda: marker.exists() or campaign.poll() is not None)
         raylet = psutil.Process(int(marker.read_text())).parent()
         assert raylet.name() == "raylet"

@@ -1,6 +1,7 @@
 """A small project on disk, and the commands as a user runs them."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from aisle_bridge.runs.recording.writer import RecordingFile
 from aisle_bridge.runs.stage import Stage
 
 HERE = Path(__file__).parent
+MANUAL = HERE.parents[1] / "docs" / "runs.md"
 SMALL_CAMERAS = {"overhead": {"resolution": [64, 48]}, "wrist": {"resolution": [32, 24]}}
 AISLE = [sys.executable, "-m", "aisle_bridge.cli"]
 
@@ -82,6 +84,10 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline
         time.sleep(0.02)
     return found
+
+
+def examples(language):
+    return "".join(re.findall(rf"```{language}\n(.*?)```", MANUAL.read_text(), re.DOTALL))
 
 
 def forge(recording, path, change, manifest=None):

@@ -2,12 +2,14 @@ import json
 import math
 import os
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -145,6 +147,30 @@ def test_a_ray_cluster_gives_the_same_digests_though_a_node_is_killed(tmp_path):
     assert digests(results) == alone(graph, range(8))
     assert [row["count"] for row in results["outcomes"]] == [6, 2]
     assert Recording(Path(results["runs"][7]["recording"])).ending.digest == results["runs"][7]["digest"]
+
+
+def test_an_address_with_no_cluster_is_refused_before_ray_starts(tmp_path, monkeypatch):
+    monkeypatch.setattr("ray.init", lambda **_: pytest.fail("Ray was started"))
+    command = "campaign", project(tmp_path), "--seeds", "0", "--out", tmp_path / "out", "--ray"
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        causes = {f"127.0.0.1:{deaf.getsockname()[1]}": "refused", "local": "HOST:PORT", "127.0.0.1:x": "Port"}
+        for address, cause in causes.items():
+            assert cause in aisle(*command, address)["error"]["message"]
+
+
+def test_an_interrupted_campaign_ends_its_workers_and_keeps_its_finished_seeds(tmp_path):
+    marker, out = tmp_path / "stalled", tmp_path / "out"
+    graph = project(tmp_path, graph=PATIENT, quirk="stall", seeds=[2], marker=str(marker))
+    with start("campaign", graph, "--seeds", "0-4", "--workers", 1, "--out", out) as running:
+        try:
+            wait_until(marker.exists)
+        finally:
+            running.terminate()
+    assert running.returncode
+    assert not psutil.pid_exists(int(marker.read_text()))
+    with closing(Campaign(graph, out)) as campaign:
+        assert [trial.seed for trial in campaign.done(range(5))] == [0, 1]
 
 
 @given(st.sets(st.integers(0, 40) | st.integers(0, 2**32 - 1), min_size=1))

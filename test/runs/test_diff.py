@@ -92,6 +92,13 @@ def test_a_run_that_stops_early_is_not_the_same_run(tmp_path, kinematic):
     assert "gave up" in outcome["explanation"]
 
 
+def test_runs_that_fail_in_one_turn_for_different_causes_are_not_the_same(tmp_path, kinematic):
+    _, raised = record(project(tmp_path, quirk="raise"), "a")
+    _, refused = record(project(tmp_path, quirk="nan"), "b")
+    outcome = aisle("diff", raised.path, refused.path)
+    assert (outcome["cause"], outcome["turns"]) == ("ending", [21, 21])
+
+
 @given(arrays.arrays(st.sampled_from(list(DTYPES.values())), arrays.array_shapes(min_dims=0, max_dims=3)), st.data())
 def test_any_flipped_bit_is_named_by_its_index(array, data):
     def mark(values):

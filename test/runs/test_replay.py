@@ -124,12 +124,19 @@ def test_a_xacro_is_only_expanded_when_the_user_names_its_scene(own_robot):
 
 def test_a_replay_films_cameras_that_the_run_never_used(tmp_path):
     _, run = record(project(tmp_path, judge=False, graph={"episode_s": 2}))
-    video = tmp_path / "run.mp4"
+    video = tmp_path / "films" / "run.mp4"
     assert aisle("replay", run.path, "--video", video)["ok"]
     with av.open(video) as container:
         frames = list(container.decode())
     assert (len(frames), frames[0].width, frames[0].height) == (31, 96, 48)
     assert "is not written over" in aisle("replay", run.path, "--video", video)["error"]["message"]
+
+
+def test_a_scene_without_a_camera_leaves_no_empty_video(own_robot):
+    _, run = record(own_robot)
+    video = own_robot.with_name("run.mp4")
+    assert "no colour camera" in aisle("replay", run.path, "--video", video)["error"]["message"]
+    assert not video.exists()
 
 
 @pytest.mark.parametrize(
@@ -140,7 +147,9 @@ def test_one_participant_replays_alone(tmp_path, kinematic, node, full_images, n
     summary, run = record(project(tmp_path), seed=5, full_images=full_images, jitter=1)
     built = []
     kinematic.GenesisPhysics = lambda file: built.append(file) or KinematicPhysics(file)
+    log = run.path.with_name("pilot.log").read_text()
     replayed = aisle("replay", run.path, "--node", node)
+    assert run.path.with_name("pilot.log").read_text() == log
     assert (replayed["ok"], replayed["turns"], bool(built)) == (True, summary["turns"], needs_scene)
 
 

@@ -1,10 +1,12 @@
 """Workers on a Ray cluster. Ray keeps its processes between tasks, and with them their scenes."""
 
 import logging
+import socket
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from aisle_bridge.errors import AisleError
 from aisle_bridge.runs.campaign.worker import SUCCESS, Answer, Refusal, attempt
@@ -15,18 +17,20 @@ try:
 except ModuleNotFoundError as error:
     raise AisleError("--ray needs aisle_bridge installed with its `ray` extra") from error
 
+KNOCK_S = 10
+
 
 class RayPool:
     """One seed for each CPU that the cluster has now and one more, which shows the demand to its autoscaler."""
 
     def __init__(self, graph: Path, address: str, limit: int | None) -> None:
-        if address == "local":
-            raise AisleError("--ray takes the address of a running cluster; without it, workers run on this machine")
         self._graph, self._limit = graph, limit
         self._busy: dict[Any, tuple[int, Path]] = {}
         try:
+            if address != "auto":
+                _knock(address)
             ray.init(address=address, logging_level=logging.WARNING)
-        except (ValueError, RuntimeError, ConnectionError, ray.exceptions.RayError) as error:
+        except (ValueError, RuntimeError, OSError, ImportError, ray.exceptions.RayError) as error:
             raise AisleError(f"the Ray cluster at {address} cannot be used: {error}") from None
         self._task = ray.remote(num_cpus=1, max_retries=0)(_attempt_there)
 
@@ -52,6 +56,14 @@ class RayPool:
 
     def close(self) -> None:
         ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Where nothing listens, Ray would try for minutes, and for `local` it would start a cluster."""
+    parts = urlsplit(address if "//" in address else f"//{address}")
+    if not (parts.hostname and parts.port):
+        raise ValueError("give a running cluster as HOST:PORT, ray://HOST:PORT or auto")
+    socket.create_connection((parts.hostname, parts.port), KNOCK_S).close()
 
 
 def _attempt_there(graph: Path, seed: int) -> tuple[Answer | Refusal, bytes]:

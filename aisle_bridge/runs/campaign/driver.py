@@ -85,7 +85,7 @@ class Campaign:
             from aisle_bridge.runs.campaign.cluster import RayPool
 
             return RayPool(self._graph, ray, workers)
-        return LocalPool(self._graph, workers or min(os.cpu_count() or 1, MAX_DEFAULT_WORKERS))
+        return LocalPool(self._graph, workers or min(len(os.sched_getaffinity(0)), MAX_DEFAULT_WORKERS))
 
     def _drain(self, pool: Pool, pending: deque[int], progress: Progress) -> dict[int, Trial]:
         """Returns the seeds that lost every worker. They stay out of the journal, so that a resume tries again."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import BinaryIO
 
 from aisle_bridge.errors import AisleError
@@ -13,7 +14,7 @@ FPS = 15
 
 
 @contextmanager
-def filming(scene: Scene, file: BinaryIO, speed: int = 1) -> Iterator[Viewer]:
+def filming(scene: Scene, file: Path | BinaryIO, speed: int = 1) -> Iterator[Viewer]:
     """A viewer of env 0, whose video shows `speed` simulated seconds in one."""
     from aisle_bridge.video import VideoWriter
 

@@ -1,6 +1,7 @@
 """Feeds one participant its recorded inputs, with no watchdog, so that a debugger can stop it."""
 
 import copy
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -49,12 +50,18 @@ class NodeReplay:
 
     def run(self, stage: Stage | None = None) -> dict[str, Any]:
         """Stops at the first output that differs from the recorded one. A stage draws the images again."""
+        with tempfile.TemporaryDirectory() as scratch:  # for what the node writes, which must not replace the run's
+            return self._feed(stage, Path(scratch))
+
+    def _feed(self, stage: Stage | None, out: Path) -> dict[str, Any]:
         recording, name, manifest = self._recording, self._name, self._recording.manifest
         station = Station(self._project.plan, name, manifest.epoch)
         senders = sorted(self._project.plan.senders(name))
         turns: Iterable[tuple[Turn, Watermark | None]]
         turns = Replay(recording, stage).turns() if stage else ((turn, None) for turn in recording.turns())
-        settings = RunSettings(seed=manifest.seed, episodes=manifest.episodes)
+        settings = RunSettings(
+            seed=manifest.seed, episodes=manifest.episodes, out=out, full_images=manifest.full_images
+        )
         host = Host(self._project, station, encode_meta(manifest.bridge_info), settings)
         matched, difference, error = 0, None, None
         try:
