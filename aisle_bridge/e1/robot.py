@@ -5,6 +5,7 @@ It mimics what is inferred of an E1, and no on-board gait, hands or joint contro
 
 import math
 import random
+import sys
 import time
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
@@ -50,6 +51,8 @@ FALLEN_DEG = 50
 MOTOR_OK, MOTOR_FAULT, FAULTY_MOTOR = 1, 0x0A, 8
 GYRO_NOISE = 1e-4
 BODY_START_S = 600
+BODY_EXIT_S = 20
+"""How long a body's process may take to save its compiled kernels for the next start."""
 BODY_SILENCE_S = 0.2
 
 
@@ -97,6 +100,7 @@ class SimulatedBody:
     """The body in Genesis, in a process that keeps real time."""
 
     def __init__(self, python: str, policy: str) -> None:
+        print("Starting the E1's body in Genesis. The first time takes a minute or two.", file=sys.stderr, flush=True)
         self._child = Child(python, "aisle_bridge.sim.e1_live", {"policy": policy})
         self._state = BodyState(*self._child.answer(BODY_START_S)["state"])
         self._heard, self._sent = time.monotonic(), (*ZERO, False)
@@ -114,7 +118,7 @@ class SimulatedBody:
         return self._state if time.monotonic() - self._heard < BODY_SILENCE_S else None
 
     def close(self) -> None:
-        self._child.close()
+        self._child.close(BODY_EXIT_S)
 
 
 class Robot:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aisle_bridge.e1.child import Child
-from aisle_bridge.e1.robot import BODY_START_S, FALLEN_DEG
+from aisle_bridge.e1.robot import BODY_EXIT_S, BODY_START_S, FALLEN_DEG
 from aisle_bridge.e1.status import Status
 from aisle_bridge.errors import AisleError
 from aisle_bridge.intents.link import Motion
@@ -63,9 +63,10 @@ class Rehearser:
 
     def close(self) -> None:
         self._closed = True
-        self._worker.process.kill()
+        if self._one_at_a_time.locked() or not (self._warm or self._worker.channel.receive()):
+            self._worker.process.kill()  # it is busy, and would not notice that it is no longer needed
         with self._one_at_a_time:
-            self._worker.close()
+            self._worker.close(BODY_EXIT_S)
 
     def _start(self) -> Child:
         return Child(sys.executable, "aisle_bridge.sim.e1_trial", {"policy": self._policy})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import genesis as gs
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -64,6 +65,10 @@ class E1Body(GenesisPhysics):
 
     def feet(self) -> np.ndarray:
         return self.link_poses()[0][0, [self.robot.get_link(f"{side}_foot").idx for side in ("left", "right")]]
+
+    def close(self) -> None:
+        """Ends Genesis in this process, which is when it saves the kernels that it has compiled."""
+        gs.destroy()
 
     def _advance(self, targets: np.ndarray | None) -> None:
         self._earlier_velocity = self._velocities[:3]

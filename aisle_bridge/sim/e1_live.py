@@ -28,3 +28,4 @@ def main(channel: Channel, options: Mapping[str, Any]) -> None:
         channel.send(state=body.state())
         due = max(due + PERIOD_S, time.monotonic() - MAX_LAG_S)
         time.sleep(max(0, due - time.monotonic()))
+    body.close()

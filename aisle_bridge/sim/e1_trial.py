@@ -51,3 +51,4 @@ def main(channel: Channel, options: Mapping[str, Any]) -> None:
     while channel.open:
         for request in channel.receive(None):
             channel.send(**trial(body, **request))
+    body.close()
