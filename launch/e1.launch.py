@@ -14,7 +14,7 @@ PARAMETERS = {
     "link": ("mock", "What to drive, as for `aisle bridge serve --link`."),
     "mode": ("read-only", "read-only or control-gated. Only control-gated ever writes to the robot."),
     "state": ("", "The bridge's folder: ledger, tokens and stop latch."),
-    "profile": ("", "The robot's profile."),
+    "profile": ("", "The robot's profile: a file, or e1, e1_sim or ros2."),
     "evidence": ("", "Also accept MoonRobo's evidence files from this folder."),
     "mock_script": ("", "mock link: frames and faults to play."),
     "snapshot": ("", "snapshot link: the telemetry file."),

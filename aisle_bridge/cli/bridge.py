@@ -43,7 +43,9 @@ def serve(
     ] = "read-only",
     host: Annotated[str, typer.Option(help="Beyond loopback, all but the stop needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = DEFAULT_PORT,
-    profile: Annotated[Path | None, typer.Option(help="The robot's profile.", show_default="the link's")] = None,
+    profile: Annotated[
+        Path | None, typer.Option(help="The robot's profile: a file, or e1, e1_sim or ros2.", show_default="the link's")
+    ] = None,
     evidence: Annotated[Path | None, typer.Option(help="Also accept MoonRobo's evidence files from here.")] = None,
     snapshot: Annotated[Path | None, typer.Option(help="snapshot link: the telemetry file.")] = None,
     outbox: Annotated[Path | None, typer.Option(help="snapshot link: the command file.")] = None,
@@ -59,7 +61,7 @@ def serve(
     with reporting(as_json=False) as report:
         from aisle_bridge.http.server import favour_stops, serving
         from aisle_bridge.intents.logs import log_without_waiting
-        from aisle_bridge.intents.profile import default_profile
+        from aisle_bridge.intents.profile import find_profile
         from aisle_bridge.links.settings import Settings, open_bridge
 
         log_without_waiting("%(asctime)s %(message)s")
@@ -67,7 +69,7 @@ def serve(
             link=link,
             mode=mode,
             state=state,
-            profile=profile or default_profile(link),
+            profile=find_profile(link, profile),
             evidence=evidence,
             mock_script=mock_script,
             snapshot=snapshot,

@@ -22,8 +22,12 @@ def capability_id(name: str) -> str:
     return name if "." in name or not name else f"control.high.{name}"
 
 
-def default_profile(link: str) -> Path:
-    return CONFIG_DIR / {"ros2": "ros2_profile.yaml", "sim": "e1_sim_profile.yaml"}.get(link, DEFAULT_PROFILE.name)
+def find_profile(link: str, given: str | Path | None) -> Path:
+    """The file that was given, or the built-in profile of that name, or else the link's own."""
+    name = str(given or {"ros2": "ros2", "sim": "e1_sim"}.get(link, "e1"))
+    if name in ("e1", "e1_sim", "ros2") and not (given and Path(given).is_file()):
+        return CONFIG_DIR / f"{name}_profile.yaml"
+    return Path(name)
 
 
 def _is_control(fields: dict[str, Any]) -> bool:

@@ -13,7 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 
 from aisle_bridge.http.server import favour_stops, serving
 from aisle_bridge.intents.logs import log_without_waiting
-from aisle_bridge.intents.profile import default_profile
+from aisle_bridge.intents.profile import find_profile
 from aisle_bridge.intents.refusals import BridgeError, explain
 from aisle_bridge.intents.service import Bridge
 from aisle_bridge.intents.state import DEFAULT_PORT, token_path
@@ -73,8 +73,9 @@ class E1Bridge(ManagedNode):
         """An empty parameter is one that was not given."""
         values = {field.name: self.setting(field.name) for field in fields(Settings)}
         given = {name: value for name, value in values.items() if value not in ("", None)}
+        given["profile"] = find_profile(values["link"], values["profile"] and str(values["profile"]))
         try:
-            return TypeAdapter(Settings).validate_python({"profile": default_profile(self.setting("link"))} | given)
+            return TypeAdapter(Settings).validate_python(given)
         except ValidationError as error:
             raise BridgeError("bad-setting", explain(error)) from error
 

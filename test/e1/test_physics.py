@@ -154,6 +154,18 @@ def test_the_vendors_policy_walks_and_turns_as_the_dry_run_predicts(tmp_path):
 
 
 @needs_policy
+def test_the_vendors_policy_steps_off_at_a_low_command_only_if_its_sensors_are_noisy(monkeypatch):
+    from aisle_bridge.sim.e1_body import UPRIGHT, E1Body
+    from aisle_bridge.sim.e1_trial import trial
+
+    body = E1Body(POLICY)
+    noisy = trial(body, 0.7, 0, 4, STANCE, UPRIGHT)["path"][-1][1]
+    monkeypatch.setattr("aisle_bridge.e1.gait.NOISE", 0)
+    perfect, pushed_harder = (trial(body, x, 0, 4, STANCE, UPRIGHT)["path"][-1][1] for x in (0.7, 1))
+    assert abs(perfect) < 0.1 and noisy > 1 and pushed_harder > 2
+
+
+@needs_policy
 def test_the_lockstep_walk_stays_up_and_repeats_under_jitter(tmp_path):
     (tmp_path / "watch.py").write_text(
         "from aisle_bridge.lockstep import Participant\n"

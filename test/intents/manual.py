@@ -41,10 +41,10 @@ def started(command, home, ready="Operator token"):
     assert process.returncode == 0 and "Traceback" not in log.read_text(), log.read_text()
 
 
-def follow(scripts, home):
+def follow(scripts, home, **limits):
     """What the commands printed. A block that starts a server replaces the one before."""
     printed = ""
-    write_profile(home / "patient.json")
+    write_profile(home / "patient.json", **limits)
     with ExitStack() as running:
         for script in scripts:
             if added := next((option for name, option in SERVERS.items() if script.startswith(name)), None):

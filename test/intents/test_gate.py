@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from aisle_bridge.files import FileError
 from aisle_bridge.intents.gate import Gate
 from aisle_bridge.intents.link import Motion
-from aisle_bridge.intents.profile import DEFAULT_PROFILE, load_profile
+from aisle_bridge.intents.profile import DEFAULT_PROFILE, find_profile, load_profile
 from aisle_bridge.intents.records import Call
 from aisle_bridge.intents.refusals import Refusal
 from aisle_bridge.links.mock import MockLink
@@ -96,6 +96,15 @@ def test_an_unsafe_or_mistaken_profile_is_refused(tmp_path, old, new, message):
     (tmp_path / "p.yaml").write_text(DEFAULT_PROFILE.read_text().replace(old, new))
     with pytest.raises(FileError, match=message):
         load_profile(tmp_path / "p.yaml")
+
+
+def test_a_built_in_profile_is_found_by_its_name_unless_a_file_has_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    asked = ("dds", None), ("sim", ""), ("dds", "e1_sim"), ("ros2", None)
+    ids = ["noetix-e1-lab-01", "noetix-e1-sim", "noetix-e1-sim", "ros2-robot"]
+    assert [load_profile(find_profile(*each)).id for each in asked] == ids
+    (tmp_path / "e1").touch()
+    assert find_profile("dds", "e1").samefile("e1") and find_profile("dds", None) == DEFAULT_PROFILE
 
 
 def test_a_json_profile_may_escape_any_character(tmp_path):

@@ -10,13 +10,13 @@ from intents.ros_rig import plain_node, ros_context, spinning
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Imu, JointState
 
-from aisle_bridge.intents.profile import JointName, RosTopics, default_profile, load_profile
+from aisle_bridge.intents.profile import JointName, RosTopics, find_profile, load_profile
 from aisle_bridge.intents.records import Call
 from aisle_bridge.intents.refusals import BridgeError, LinkError
 from aisle_bridge.ros.cmd_vel_link import ZEROS, CmdVelLink
 from aisle_bridge.ros.robot_state import RobotState
 
-PROFILE = load_profile(default_profile("ros2"))
+PROFILE = load_profile(find_profile("ros2", None))
 
 
 class Robot:
