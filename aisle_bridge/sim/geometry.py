@@ -61,12 +61,12 @@ def _light(light: Any) -> Light:
 
 def _mesh(geom: Any, textures: dict[int, NDArray[np.uint8]]) -> Mesh:
     surface, visual = geom.surface, geom.trimesh.visual
-    vertices, normals, faces = geom.init_vverts, geom.init_vnormals, geom.init_vfaces
-    corners = slice(None)
+    vertices, faces, corners = geom.init_vverts, geom.init_vfaces, slice(None)
     if not surface.smooth or visual.kind == "face":
         corners = faces.ravel()
-        normals = np.repeat(trimesh.Trimesh(vertices, faces, process=False).face_normals, 3, axis=0)
         vertices, faces = vertices[corners], np.arange(faces.size).reshape(-1, 3)
+    # Genesis ignores a file's normals, and weights those of the faces around a vertex by their areas.
+    normals = trimesh.geometry.mean_vertex_normals(len(vertices), faces, trimesh.triangles.cross(vertices[faces]))
 
     image, uvs, emissive = None, None, np.zeros(3)
     if visual.kind == "texture":

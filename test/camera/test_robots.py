@@ -4,6 +4,8 @@ AISLE_ROBOTS lists further URDF or MJCF files to try, as PATH does.
 """
 
 import os
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import genesis as gs
@@ -31,49 +33,66 @@ ROBOTS = {
 ROBOTS |= {file: Path(file).resolve() for file in os.environ.get("AISLE_ROBOTS", "").split(os.pathsep) if file}
 
 
+@contextmanager
+def opened(**vis):
+    engine.start()
+    looks = gs.options.VisOptions(shadow=False, ambient_light=(0.3,) * 3, **vis)
+    scene = gs.Scene(vis_options=looks, rigid_options=gs.options.RigidOptions(enable_collision=False))
+    # Building takes a step, which would compile a minute's worth of physics that no picture needs.
+    scene._sim.step = lambda: None
+    try:
+        yield scene
+    finally:
+        scene.destroy()
+
+
 @pytest.fixture
 def new_scene():
-    engine.start()
-    scenes = []
-
-    def make(**vis):
-        looks = gs.options.VisOptions(shadow=False, ambient_light=(0.3,) * 3, **vis)
-        scenes.append(gs.Scene(vis_options=looks, rigid_options=gs.options.RigidOptions(enable_collision=False)))
-        # Building takes a step, which would compile a minute's worth of physics that no picture needs.
-        scenes[-1]._sim.step = lambda: None
-        return scenes[-1]
-
-    yield make
-    for scene in scenes:
-        scene.destroy()
+    with ExitStack() as stack:
+        yield lambda **vis: stack.enter_context(opened(**vis))
 
 
 def link_poses(scene):
     return scene.rigid_solver.get_links_pos().numpy(), scene.rigid_solver.get_links_quat().numpy()
 
 
-def parities(scene):
-    """Builds the scene, and compares two views of all of it but a floor."""
+def both_renderers(scene, n_envs=0):
     genesis = GenesisRenderer(scene, LENSES)
-    scene.build()
-    geometry, (pos, quat), rng = extract_geometry(scene), link_poses(scene), np.random.default_rng(1)
-    turns = Rotation.from_quat(quat, scalar_first=True)
-    meshes = [mesh for mesh in geometry.meshes if np.ptp(mesh.vertices) < 10] or geometry.meshes
+    scene.build(n_envs=n_envs)
+    return FastRenderer(extract_geometry(scene), LENSES), genesis
+
+
+def parities(scene, renderers, entities):
+    """Compares two views of these entities."""
+    (pos, quat), rng = link_poses(scene), np.random.default_rng(1)
+    turns, links = Rotation.from_quat(quat, scalar_first=True), {link.idx for each in entities for link in each.links}
+    meshes = [mesh for mesh in extract_geometry(scene).meshes if mesh.link in links]
     points = np.concatenate([turns[mesh.link].apply(mesh.vertices) + pos[mesh.link] for mesh in meshes])
     centre, size = (points.min(axis=0) + points.max(axis=0)) / 2, np.linalg.norm(np.ptp(points, axis=0))
-    renderers = FastRenderer(geometry, LENSES), genesis
     for _ in range(2):
         pose = looking_at(centre, 0.8 * min(size, 6), rng)
         yield compare(*(renderer.render("eye", pose, pos, quat, **EVERYTHING) for renderer in renderers))
 
 
-@pytest.mark.parametrize("file", ROBOTS.values(), ids=ROBOTS)
-def test_a_robot_looks_as_it_does_in_genesis(new_scene, file):
-    scene, morph = new_scene(), gs.morphs.MJCF if str(file).endswith(".xml") else gs.morphs.URDF
-    scene.add_entity(morph(file=str(file), collision=False))
-    for parity in parities(scene):
+@pytest.fixture(scope="module")
+def showroom():
+    """The robots, out of each other's sight in one scene, since Genesis takes seconds to set up each renderer."""
+    with opened() as scene:
+        robots = {}
+        for index, (name, file) in enumerate(ROBOTS.items()):
+            is_mjcf = str(file).endswith(".xml")
+            morph = partial(gs.morphs.MJCF, exclude_ground_plane=True) if is_mjcf else gs.morphs.URDF
+            pos = 30 * (index % 3 - 1), 30 * (index // 3 - 1), 0
+            robots[name] = scene.add_entity(morph(file=str(file), pos=pos, collision=False))
+        yield scene, both_renderers(scene), robots
+
+
+@pytest.mark.parametrize("name", ROBOTS)
+def test_a_robot_looks_as_it_does_in_genesis(showroom, name):
+    scene, renderers, robots = showroom
+    for parity in parities(scene, renderers, [robots[name]]):
         assert parity.check().iou
-        assert parity.color < 8
+        assert parity.color < 5
 
 
 def test_materials_and_lights_look_as_they_do_in_genesis(new_scene):
@@ -101,7 +120,7 @@ def test_materials_and_lights_look_as_they_do_in_genesis(new_scene):
     for i, surface in enumerate(surfaces):
         scene.add_entity(gs.morphs.Sphere(radius=0.2, pos=(i % 3 / 2, i // 3 / 2, 0), collision=False), surface=surface)
     scene.add_entity(gs.morphs.Box(size=(1.5, 1, 0.1), pos=(0.5, 0.25, -0.3), collision=False))
-    for parity in parities(scene):
+    for parity in parities(scene, both_renderers(scene), scene.entities):
         assert len(parity.check().iou) >= 6
         assert parity.color < 2
 
@@ -110,10 +129,8 @@ def test_each_env_is_drawn_alone(new_scene):
     scene = new_scene()
     scene.add_entity(gs.morphs.Plane())
     box = scene.add_entity(gs.morphs.Box(size=(0.3, 0.3, 0.3)))
-    genesis = GenesisRenderer(scene, LENSES)
-    scene.build(n_envs=2)
+    renderers = _, genesis = both_renderers(scene, n_envs=2)
     box.set_pos(np.array([(-0.3, 0, 0.3), (0.3, 0, 0.3)]))
-    renderers = FastRenderer(extract_geometry(scene), LENSES), genesis
     pose = looking_at(np.zeros(3), 2, np.random.default_rng(1))
     for pos, quat in zip(*link_poses(scene), strict=True):
         frames = (renderer.render("eye", pose, pos, quat, **EVERYTHING) for renderer in renderers)
