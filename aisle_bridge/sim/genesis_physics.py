@@ -1,9 +1,11 @@
 """Builds a scene file in Genesis."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import genesis as gs
 import numpy as np
@@ -35,6 +37,7 @@ class GenesisPhysics:
                 enable_self_collision=robot.self_collision != "none",
                 enable_neutral_collision=robot.self_collision == "all",
                 max_collision_pairs=max(150, 6 * len(centres) + 2 * len(file.robot.links)),
+                sparse_solve=config.backend == "cpu",
             ),
             vis_options=gs.options.VisOptions(ambient_light=config.ambient_light),
             show_viewer=False,
@@ -57,7 +60,9 @@ class GenesisPhysics:
         joints = [self.robot.get_joint(name) for name in robot.joints]  # an importer may have reordered them
         file.refuse(self._joint_mistakes(joints))
         self._batched = config.n_envs > 1
-        self.scene.build(n_envs=config.n_envs if self._batched else 0)
+        # Left to itself, Genesis picks `sparse_solve` and its mass scaling by the bodies, and compiles each pick anew.
+        with patch.object(self.scene.rigid_solver, "_jacobi_mass_spread_bound", lambda: math.inf):
+            self.scene.build(n_envs=config.n_envs if self._batched else 0)
 
         self._solver = self.scene.rigid_solver
         self._dofs = _compact([joint.dof_start for joint in joints])
