@@ -10,6 +10,7 @@ from typing import Any
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.contract import RESET
 from aisle_bridge.lockstep.messages import BRIDGE, encode_meta
+from aisle_bridge.runs.code import code_of
 from aisle_bridge.runs.project import Project
 from aisle_bridge.sim.calibration import CALIBRATION_VERSION
 from aisle_bridge.sim.scene import Scene
@@ -39,16 +40,18 @@ def environment_files(project: Project, scene: Scene) -> dict[str, bytes]:
 
 def declared_files(project: Project) -> dict[str, bytes]:
     """The parts that are known without a scene. Scene and graph count by meaning, not by how they were saved."""
-    files = {
-        f"aisle_bridge/{file.relative_to(_PACKAGE).as_posix()}": file
+    package = {
+        f"aisle_bridge/{file.relative_to(_PACKAGE).as_posix()}": hashlib.sha256(file.read_bytes()).digest()
         for pattern in _HASHED_CODE
         for file in _PACKAGE.glob(pattern)
     }
     resetters = {wire.node for wire in project.plan.wires[BRIDGE] if wire.name == RESET}
-    for name, node in project.graph.nodes.items():
-        if (node.verifier or name in resetters) and (file := project.class_file(name)):
-            files[f"nodes/{name}.py"] = file
-    return {name: hashlib.sha256(file.read_bytes()).digest() for name, file in files.items()} | {
+    judges = code_of(
+        project, [name for name, node in project.graph.nodes.items() if node.verifier or name in resetters]
+    )
+    return {
+        **package,
+        **{f"nodes/{name}.py": bytes.fromhex(code) for name, code in judges.items()},
         "graph": bytes.fromhex(project.plan.fingerprint),
         "scene": hashlib.sha256(project.scene.config.model_dump_json(exclude=_PATHS).encode()).digest(),
     }

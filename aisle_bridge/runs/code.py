@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from aisle_bridge.runs.project import Project
@@ -10,10 +10,15 @@ from aisle_bridge.runs.project import Project
 
 def node_code(project: Project) -> dict[str, str]:
     """A SHA-256 for each node with a class, but for external ones, which may be on another machine."""
+    return code_of(project, [name for name, node in project.graph.nodes.items() if node.placement != "external"])
+
+
+def code_of(project: Project, names: Iterable[str]) -> dict[str, str]:
+    """A SHA-256 for each of these nodes whose class can be found."""
     hashes = {}
-    for name, node in project.graph.nodes.items():
-        if node.placement != "external" and (file := project.class_file(name)):
-            files = _with_neighbours(file) if ".py:" in (node.participant or "") else [file]
+    for name in names:
+        if file := project.class_file(name):
+            files = _with_neighbours(file) if ".py:" in (project.graph.nodes[name].participant or "") else [file]
             hashes[name] = hashlib.sha256(b"\0".join(each.read_bytes() for each in files)).hexdigest()
     return hashes
 

@@ -1,10 +1,13 @@
 import json
 import math
 import platform
+import re
 import shutil
 import sys
 from itertools import combinations
+from pathlib import Path
 
+import grimp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -100,6 +103,16 @@ def test_bridge_info_has_exactly_these_fields(desk):
     assert info_of(desk)["segmentation_ids"] == {}
 
 
+def test_the_manual_lists_every_port_and_every_field_of_bridge_info():
+    project = Project.driven("mobile")
+    with on_double(project) as stage:
+        contract, fields = stage.scene.contract, json.loads(stage.info)
+    ports = [f"{name.partition('_')[0]}_NAME" if port.camera else name for name, port in contract.ports.items()]
+    manual = (Path(__file__).parents[2] / "docs" / "scenes.md").read_text("utf-8")
+    listed = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]+", manual, re.MULTILINE)))
+    assert {*ports, *contract.inputs, *fields} <= {*listed}
+
+
 def test_the_arm_gets_to_every_pregrasp_of_many_seeds(desk):
     home = np.float32(HOME)
     assert [cause for seed in range(40) for _, cause in unreachable(DESK, desk.physics.robot, home, seed)] == []
@@ -154,6 +167,26 @@ def test_env_hash_covers_the_code_that_decides_a_result(tmp_path, monkeypatch, f
     assert not covered or (tmp_path / "copy" / file).is_file()
     write(tmp_path / "copy" / file, "changed")
     assert (_hash(DEMO_GRAPH) != before) == covered
+
+
+def test_env_hash_covers_all_that_a_scene_imports():
+    modules = grimp.build_graph("aisle_bridge", cache_dir=None)
+    roots = [f"aisle_bridge.{name}" for name in ("sim.scene", "lockstep.bridge", "demo.reset", "demo.verifier")]
+    used = {module for root in roots for module in modules.find_upstream_modules(root)}
+    files = announcement.declared_files(Project(DEMO_GRAPH))
+    hashed = {name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in files}
+    # One words errors. The other parses YAML, whose values are hashed.
+    assert used - hashed == {"aisle_bridge.errors", "aisle_bridge.files"}
+
+
+def test_env_hash_covers_what_a_users_verifier_imports(tmp_path):
+    write(tmp_path / "judge.py", "from rules import Judge")
+    text = DEMO_GRAPH.read_text().replace("aisle_bridge.demo.verifier:Verifier", "judge.py:Judge")
+    graph, hashes = write(tmp_path / "graph.yaml", text), set()
+    for tolerance in (1, 2):
+        write(tmp_path / "rules.py", f"class Judge: tolerance = {tolerance}")
+        hashes.add(_hash(graph))
+    assert len(hashes) == 2
 
 
 def test_env_hash_follows_the_meaning_of_scene_and_graph(tmp_path):
