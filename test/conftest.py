@@ -25,3 +25,18 @@ def desks():
 
     with closing(Scene(SceneFile(builtin_scenes()["desk"], 3))) as scene:
         yield scene
+
+
+@pytest.fixture(scope="session")
+def so101(tmp_path_factory):
+    """The stage of the project that `aisle scene --embodiment so101` writes."""
+    from sim.so101 import so101_file
+
+    from aisle_bridge.runs.embedded import load
+    from aisle_bridge.runs.stage import Stage
+    from aisle_bridge.starter.project import write_project
+
+    folder = tmp_path_factory.mktemp("so101")
+    write_project(so101_file(folder), folder, {}, embodiment="so101")
+    with closing(Stage(load(folder / "graph.yaml"))) as stage:
+        yield stage

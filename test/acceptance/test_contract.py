@@ -12,9 +12,11 @@ from aisle_bridge.runs.project import CALLER, Project
 from aisle_bridge.runs.session import Session
 from aisle_bridge.runs.stage import Stage
 
-JOINTS = [*(f"joint{number}" for number in range(1, 8)), "finger_joint1", "finger_joint2"]
+JOINTS = {
+    "franka": [*(f"joint{number}" for number in range(1, 8)), "finger_joint1", "finger_joint2"],
+    "so101": ["shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"],
+}
 PORTS = {
-    "joint_state": (np.float32, (9,), 100, {"names": JOINTS, "dropped": 0}),
     "gripper_state": (np.float32, (1,), 100, {"dropped": 0}),
     "oracle_state": (np.float32, (35,), 30, {}),
     "poses": (np.float32, (35,), 15, {}),
@@ -25,12 +27,22 @@ PORTS = {
 
 
 @pytest.fixture
-def turn(desk):
+def embodiment():
+    return "franka"
+
+
+@pytest.fixture
+def turn(request, embodiment):
     """Closes a turn of a caller that may see all, and returns what the next one brings."""
-    driven = Project.driven("desk")
+    if embodiment == "so101":
+        stage = request.getfixturevalue("so101")
+        scene, driven = stage.scene, Project.driven(stage.project.scene.source.path)
+    else:
+        scene, driven = request.getfixturevalue("desk"), Project.driven("desk")
     graph = driven.graph.model_dump(by_alias=True)
-    graph["nodes"][CALLER] |= {"verifier": True, "inputs": {name: f"bridge/{name}" for name in (*PORTS, "reset_done")}}
-    session = Session(Stage(Project.of(driven.source, Graph.model_validate(graph), driven.scene), desk), RunSettings())
+    inputs = {name: f"bridge/{name}" for name in ("joint_state", *PORTS, "reset_done")}
+    graph["nodes"][CALLER] |= {"verifier": True, "inputs": inputs}
+    session = Session(Stage(Project.of(driven.source, Graph.model_validate(graph), driven.scene), scene), RunSettings())
     caller = Caller(session, CALLER)
     session.start()
     assert caller.inputs == []
@@ -47,16 +59,19 @@ def reset(seed):
     return Output("reset", [seed, 0], None, {"request_id": f"seed-{seed}"})
 
 
-def test_ten_seconds_conform_in_type_shape_metadata_and_rate(turn):
+@pytest.mark.parametrize("embodiment", JOINTS)
+def test_ten_seconds_conform_in_type_shape_metadata_and_rate(turn, embodiment):
+    names = JOINTS[embodiment]
+    ports = PORTS | {"joint_state": (np.float32, (len(names),), 100, {"names": names, "dropped": 0})}
     seen = Counter(turn(reset(0)).keys())
     for step in range(1, 1001):
         for name, message in turn().items():
-            dtype, shape, _, meta = PORTS[name]
+            dtype, shape, _, meta = ports[name]
             seen[name] += 1
             assert (message.data.dtype, message.data.shape, message.meta) == (dtype, shape, meta)
             assert (message.stamp.sim_time_ns, message.env_id, message.seq) == (step * 10**7, 0, seen[name])
     snapshot = Counter(["reset_done", "oracle_state", "poses"])
-    assert seen == Counter({name: 10 * hz for name, (_, _, hz, _) in PORTS.items()}) + snapshot
+    assert seen == Counter({name: 10 * hz for name, (_, _, hz, _) in ports.items()}) + snapshot
 
 
 def test_twenty_resets_show_nothing_but_their_snapshot_which_the_seed_decides(turn):

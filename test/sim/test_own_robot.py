@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 from contextlib import closing
 
@@ -18,8 +17,7 @@ from aisle_bridge.sim.placement import place
 from aisle_bridge.starter.project import write_project
 
 from .rig import LIMIT, block, built, joint, link, pendulum, play, scene_file, urdf, write
-
-SO101_JOINTS = ["shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper"]
+from .so101 import JOINTS, REAL
 
 
 def aisle(*arguments):
@@ -146,7 +144,7 @@ def test_check_finds_a_wrong_joint_without_building(tmp_path):
 
 def test_the_so101_scene_shuffles_boxes_over_its_slots(tmp_path):
     scene = scene_file(tmp_path, "extends: so101\nrobot: {file: any.urdf}").config
-    assert list(scene.robot.joints) == SO101_JOINTS
+    assert list(scene.robot.joints) == list(JOINTS)
     layouts = [np.array(list(place(scene, seed).values())) for seed in range(20)]
     for layout in layouts:
         shift = layout[np.argsort(layout[:, 1]), :2] - scene.placement.slots
@@ -157,15 +155,15 @@ def test_the_so101_scene_shuffles_boxes_over_its_slots(tmp_path):
         scene_file(tmp_path, "extends: so101\nrobot: {file: any.urdf}\nplacement: {slots: [[0.3, 0]]}")
 
 
-@pytest.mark.skipif("AISLE_SO101_URDF" not in os.environ, reason="AISLE_SO101_URDF does not name an SO-101's URDF")
-def test_a_real_so101_keeps_the_contract(tmp_path):
-    write_project(os.environ["AISLE_SO101_URDF"], tmp_path, {}, embodiment="so101")
-    with closing(Stage(load(tmp_path / "graph.yaml"))) as stage:
-        assert run_on(stage, RunSettings())["ok"]
-        mount = json.loads(stage.info)["calibration"]["wrist"]["cam_to_ee"]
-        commands = {1: [("gripper_cmd", [1])], 100: [("gripper_cmd", [0.5])]}
-        _, heard = play(tmp_path, stage.scene, "scene.yaml", ["gripper_state", "joint_state"], commands, seconds=2)
-        assert len(stage.scene.physics.robot.get_link("moving_jaw_so101_v1_link").geoms) > 1
+def test_the_so101_project_runs_and_its_gripper_and_wrist_camera_are_as_declared(so101, tmp_path):
+    assert run_on(so101, RunSettings())["ok"]
+    mount = json.loads(so101.info)["calibration"]["wrist"]["cam_to_ee"]
     assert [*mount["pos"], *mount["quat_xyzw"]] == pytest.approx([-0.0079, -0.000218, -0.148127, 0, 1, 0, 0], abs=2e-6)
-    assert heard["joint_state"][0].meta["names"] == SO101_JOINTS
+    commands = {1: [("gripper_cmd", [1])], 100: [("gripper_cmd", [0.5])]}
+    _, heard = play(tmp_path, so101.scene, str(so101.project.scene.source.path), ["gripper_state"], commands, seconds=2)
     assert [heard["gripper_state"][step].data[0] for step in (95, 199)] == pytest.approx([1, 0.5], abs=0.01)
+
+
+@pytest.mark.skipif(not REAL, reason="AISLE_SO101_URDF does not name an SO-101's URDF, so a stand-in was tested")
+def test_a_real_so101s_jaw_collides_as_several_parts(so101):
+    assert len(so101.scene.physics.robot.get_link("moving_jaw_so101_v1_link").geoms) > 1
