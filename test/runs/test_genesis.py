@@ -1,5 +1,10 @@
 """Replay on the real engine and renderer."""
 
+from contextlib import closing
+
+import numpy as np
+import pytest
+
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.project import DEMO_GRAPH
@@ -38,3 +43,32 @@ def test_three_envs_replay_to_the_bit(tmp_path, desks):
     replayed = replay(run, stage_for(run, desks))
     assert summary["ok"]
     assert (replayed["ok"], replayed["turns"]) == (True, summary["turns"])
+
+
+def check_replay(folder, stage):
+    """Two episodes, in which the robot has moved. The replay starts on the scene as they left it."""
+    summary = run_on(stage, RunSettings(episodes=2, out=folder), taps=False)
+    run = Recording(folder)
+    _, *joints = (turn.joints(len(run.manifest.joints)) for turn in run.turns())
+    assert summary["ok"]
+    assert np.ptp(joints, axis=0).max() > 0.01
+    replayed = replay(run, stage_for(run, stage.scene))
+    assert (replayed["ok"], replayed["turns"]) == (True, summary["turns"])
+
+
+def test_an_so101_replays_to_the_bit(tmp_path, so101):
+    check_replay(tmp_path, so101)
+
+
+@pytest.mark.parametrize(("scene", "node", "more"), [("mobile", "Driver", ["base_cmd"]), ("e1", "Pilot", [])])
+def test_a_driving_arm_and_an_e1_replay_to_the_bit(tmp_path, scene, node, more):
+    outputs = ["wish", *more]
+    pilot = {"class": f"nodes.py:{node}", "inputs": {"state": "bridge/joint_state"}, "outputs": outputs}
+    graph = {
+        "scene": scene,
+        "episode_s": 1,
+        "nodes": {"pilot": pilot},
+        "bridge": {"inputs": {port.replace("wish", "joint_cmd"): f"pilot/{port}" for port in outputs}},
+    }
+    with closing(Stage(load(project(tmp_path, graph=graph)))) as stage:
+        check_replay(tmp_path, stage)
