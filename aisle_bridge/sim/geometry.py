@@ -96,7 +96,7 @@ def _mesh(geom: Any, textures: dict[int, NDArray[np.uint8]]) -> Mesh:
         uvs=uvs,
         roughness=surface.roughness_factor,
         metallic=surface.metallic_factor,
-        emissive=tuple(emissive),
+        emissive=tuple(emissive.tolist()),
         double_sided=bool(surface.double_sided),
     )
 

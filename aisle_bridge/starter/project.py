@@ -86,6 +86,7 @@ def _measured(description: Description, fixed: bool) -> dict[str, Any]:
         if names
     ]
     lines = [line for note in notes for line in textwrap.wrap(note, 110)]
+    closed, opened = np.nan_to_num(found.drives[-1].limits, neginf=0, posinf=1)
     cube = "cube"
     while cube in description.links:
         cube += "_"
@@ -95,6 +96,8 @@ def _measured(description: Description, fixed: bool) -> dict[str, Any]:
         "pos": _vector((0, 0, lift)),
         "joints": "\n".join([*map(_joint, found.drives), *(f"    # {line}" for line in lines)]),
         "last_joint": _text(found.drives[-1].name),
+        "open": f"{opened:.4g}",
+        "closed": f"{closed:.4g}",
         "last_link": _text(found.last_link),
         "cube": cube,
         "cube_size": _vector((edge,) * 3),
