@@ -78,6 +78,7 @@ class Backend:
         if topics and not self._commands:
             self._commands = self._command_writer(topics[0])
         if not (self._commands and matches(self._commands)):
+            self._forget_handshake()
             return f"No reader of {type_name(ControlCmd)} has matched. Run `aisle e1 check`."
         if self._status and (count := matches(self._status)) > 1:
             return f"{count} robots publish on {self._config['status_topic']}, and a command would reach them all."
@@ -110,6 +111,12 @@ class Backend:
 
     def close(self) -> None:
         self._participant.__del__()
+
+    def _forget_handshake(self) -> None:
+        """The handshake is durable, so it would take control of a robot that restarts before its remote is done."""
+        if self._modes:
+            self._modes.__del__()
+        self._modes, self._handshake_at, self._in_control = None, None, False
 
     def _command_writer(self, name: str) -> Any:
         # Keep-last 1: a motion sample that was lost can never be sent again after a zero.

@@ -58,6 +58,9 @@ class DeadMan:
         if self._order:
             self.ended, self._order = (self._order.number, outcome, detail), None
 
+    def is_stale(self, now: float) -> bool:
+        return now - self.heard > self._freshness_s
+
     def stick(self, now: float) -> tuple[float, float]:
         """The forward and the yaw axis to send now."""
         if self._order and now >= min(self._order.ends, self._order.lease):
@@ -65,7 +68,7 @@ class DeadMan:
                 self.end("completed")
             else:
                 self.end("heartbeat-missed", "The link process stopped the robot, since the bridge fell silent.")
-        if now - self.heard > self._freshness_s:
+        if self.is_stale(now):
             self.end("stale-telemetry", "The link process stopped the robot, since its status ceased.")
         self._check_robot()
         return (self._order.x, self._order.yaw) if self._order else ZERO

@@ -109,9 +109,10 @@ class Owner:
         unreachable = self._backend.connect()
         if unreachable:
             deadman.end("link-lost", unreachable)
-        unready = unreachable or "The robot has not been in a walking mode yet."
+        unready = unreachable or "The robot has not been heard in a walking mode."
         # The remote may do nothing once we have control, so the operator must be done with it first.
-        if status and not unreachable and status.mode in (self._config["walk_mode"], self._config["run_mode"]):
+        walks = status and status.mode in (self._config["walk_mode"], self._config["run_mode"])
+        if walks and not (unreachable or deadman.is_stale(time.monotonic())):
             unready = self._backend.take_control() or ""
         self._channel.send(
             status=status,

@@ -10,7 +10,7 @@ import pytest
 from intents.rig import announced_url, code, launch, wait_for, walk
 
 from aisle_bridge.errors import AisleError
-from e1.rig import HEARTBEAT_S, Served, aisle, bridge, link_options, owner, prepare
+from e1.rig import HEARTBEAT_S, Emulator, Served, aisle, bridge, link_options, owner, prepare
 
 
 def check(emulator, *options):
@@ -55,6 +55,20 @@ def test_control_is_taken_once_the_robot_walks_and_by_one_bridge(tmp_path, emula
 
     assert failed.keys() - {"rate"} == {"mode_topic", "sole_control", "mode"}
     assert "is on Control_Mode_Topic" in failed["mode_topic"]
+
+
+def test_a_robot_that_has_restarted_is_left_to_its_remote_until_it_walks_again(tmp_path, domain):
+    with closing(Emulator(tmp_path, domain)) as first, bridge(tmp_path, **link_options(tmp_path, domain)) as rig:
+        prepare(rig, walk())
+        first.close()
+        wait_for(lambda: rig.bridge.health().status == "stale-telemetry")
+        (tmp_path / "again").mkdir()
+        with closing(Emulator(tmp_path / "again", domain, "--work-mode", 30)) as second:
+            wait_for(lambda: len(second.wire.commands()) > 200)
+            assert not any("set_mode" in line for line in second.wire.read())
+            second.switch("mode 2")
+            prepare(rig, walk("b"))
+            assert wait_for(lambda: [line["mode"] for line in second.wire.read() if "set_mode" in line]) == [2]
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGSTOP], ids=lambda each: each.name)
