@@ -1,18 +1,10 @@
-"""What recording costs a turn, and what replay and diff need for a long run.
+"""What recording costs a turn.
 
-Cost: the demo, with all four camera streams and without its video tap, is run in turns with and without recording.
-The time is from turn 0 to the last turn. The main thread's CPU time is given too, since load disturbs it less.
-
-Memory: the peak resident size of `aisle replay` and `aisle diff`, for a run and for one ten times as long. They use
-the tests' kinematic engine, so that Genesis's gigabyte hides no growth. The runs last 36 s and 6 min of simulated
-time, or with `--hour` 6 min and 1 h.
+The demo, with all four camera streams and without its video tap, is run in turns with and without recording. The time
+is from turn 0 to the last turn. The main thread's CPU time is given too, since load disturbs it less.
 """
 
-import json
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import closing
@@ -25,39 +17,6 @@ from aisle_bridge.runs.stage import Stage
 from benchmark._baseline import plain_loop, row
 
 ROUNDS = 7
-TESTS = Path(__file__).parents[1] / "test"
-KINEMATIC = os.environ | {"PYTHONPATH": f"{TESTS / 'runs' / 'without_genesis'}:{TESTS}"}
-GRAPH = """
-episode_s: 6
-nodes:
-  pilot: {class: "runs.nodes:Pilot", inputs: {state: bridge/joint_state}, outputs: [wish]}
-bridge: {inputs: {joint_cmd: pilot/wish}}
-"""
-
-
-def aisle(*arguments: object) -> tuple[dict, float, float]:
-    """A command's JSON, its peak in MB and its CPU seconds."""
-    command = [sys.executable, "-m", "aisle_bridge.cli", *map(str, arguments), "--json"]
-    with subprocess.Popen(command, env=KINEMATIC, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        answer = json.load(process.stdout)
-        usage = os.wait4(process.pid, 0)[2]
-    if not answer["ok"]:
-        raise RuntimeError(answer)
-    return answer, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime
-
-
-def memory(folder: Path, episodes: int) -> None:
-    (graph := folder / "graph.yaml").write_text(GRAPH)
-    peaks: dict[str, list[float]] = {"replay": [], "diff": []}
-    for count in (episodes, 10 * episodes):
-        run = folder / f"run-{count}"
-        summary = aisle("run", graph, "--episodes", count, "--out", run)[0]
-        for name, runs in (("replay", [run]), ("diff", [run, run])):
-            _, peak, seconds = aisle(name, *runs)
-            peaks[name].append(peak)
-            print(f"{name} of {summary['sim_s']:.0f} s: {peak:.1f} MB at the peak, {seconds:.1f} s of CPU", flush=True)
-    for name, (short, long) in peaks.items():
-        print(f"{name}: ten times the run takes {long / short:.2f} times the memory (target 1)")
 
 
 def cost(folder: Path) -> None:
@@ -83,8 +42,6 @@ def cost(folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        # A child's peak starts from its parent's size, so this comes before Genesis is loaded.
-        memory(Path(scratch), 60 if "--hour" in sys.argv else 6)
         cost(Path(scratch))
 
 
