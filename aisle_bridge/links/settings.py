@@ -61,6 +61,13 @@ def _snapshot(profile: Profile, settings: Settings) -> Link:
 
 
 LINKS: dict[str, LinkFactory] = {"mock": _mock, "snapshot": _snapshot} | dict.fromkeys(BACKENDS, E1Link)
+# Ignoring another link's setting would let a mock answer the stops that were meant for a robot.
+_TAKEN_BY: dict[str, tuple[str, ...]] = {
+    "mock_script": ("mock",),
+    **dict.fromkeys(("snapshot", "outbox"), ("snapshot",)),
+    **dict.fromkeys(("robot", "domain", "link_python"), ("dds", "sdk")),
+    **dict.fromkeys(("link_config", "sdk_root", "policy"), BACKENDS),
+}
 
 
 def open_bridge(settings: Settings, more_links: Mapping[str, LinkFactory] | None = None) -> Bridge:
@@ -69,8 +76,10 @@ def open_bridge(settings: Settings, more_links: Mapping[str, LinkFactory] | None
     for name, value, valid in (("link", settings.link, links), ("mode", settings.mode, get_args(Mode))):
         if value not in valid:
             raise BridgeError("bad-setting", f"Unknown {name} '{value}'; {suggest(value, valid)}")
-    if settings.link not in BACKENDS and (settings.robot or settings.policy):
-        raise BridgeError("bad-setting", f"The {settings.link} link takes no robot or policy; {suggest('', BACKENDS)}")
+    for name, takers in _TAKEN_BY.items():
+        if getattr(settings, name) is not None and settings.link not in takers:
+            cause = f"The {settings.link} link takes no {name}, which is for the link {' or '.join(takers)}."
+            raise BridgeError("bad-setting", cause)
     profile = load_profile(settings.profile)
     with owning(settings.state):  # opening a link can take control of the robot, so the folder must be free first
         link = links[settings.link](profile, settings)

@@ -123,6 +123,8 @@ LOCAL = {"link": "dds", "robot": "127.0.0.1"}
         (LOCAL | {"link": "sdk", "mode": "control-gated", "sdk_root": Path(__file__).parent}, "cannot import highcon"),
         ({"link": "sim", "policy": Path("missing.onnx")}, "no file missing.onnx"),
         ({"link": "mock", "robot": "127.0.0.1"}, "takes no robot"),
+        ({"link": "sim", "robot": "127.0.0.1"}, "takes no robot"),
+        ({"snapshot": Path("snapshot.json")}, "mock link takes no snapshot"),
     ],
 )
 def test_bad_settings_are_refused_with_their_cause(tmp_path, options, cause):

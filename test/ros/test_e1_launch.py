@@ -28,7 +28,7 @@ def test_the_manual_s_ros_commands_work(tmp_path):
 
 def test_bringup_starts_both_nodes_and_ctrl_c_leaves_no_process(tmp_path):
     """Without autostart, so that no scene is built."""
-    command = "ros2 launch aisle_bridge bringup.launch.py autostart:=false namespace:=cell port:=0 domain:=3"
+    command = "ros2 launch aisle_bridge bringup.launch.py autostart:=false namespace:=cell port:=0"
     with started(command, tmp_path, "process started") as run, ros_context() as ros, spinning(plain_node(ros)) as node:
         sim, e1 = Caller(node, "/cell/sim_bridge"), Caller(node, "/cell/e1_bridge")
         assert [call("get_state", GetState).current_state.label for call in (sim, e1)] == ["unconfigured"] * 2
@@ -49,7 +49,7 @@ def test_a_signal_ends_the_motion_and_then_the_node(tmp_path, number):
     (tmp_path / "mock.yaml").write_text("log: commands")
     write_profile(tmp_path / "profile.json")
     settings = "autostart:=true mode:=control-gated port:=0 state:=state profile:=profile.json mock_script:=mock.yaml"
-    command = f"ros2 run aisle_bridge e1_bridge --ros-args -p domain:=3 -p {settings.replace(' ', ' -p ')}"
+    command = f"ros2 run aisle_bridge e1_bridge --ros-args -p {settings.replace(' ', ' -p ')}"
     with started(command, tmp_path) as run, client(run.url) as http:
         http.headers["authorization"] = f"Bearer {(tmp_path / 'state/operator.token').read_text().strip()}"
         wait_for(lambda: http.get("/health").json()["health"]["status"] == "ok")

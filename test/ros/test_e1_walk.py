@@ -32,7 +32,8 @@ def settings(tmp_path):
 
 
 def test_the_node_walks_the_robot_again_after_a_cleanup_and_the_view_follows_it(tmp_path, settings):
-    values = [Parameter(name, value=str(value)) for name, value in settings.items()] + [Parameter("http", value=False)]
+    given = {name: str(value) if isinstance(value, Path) else value for name, value in settings.items()}
+    values = [Parameter(name, value=value) for name, value in (given | {"http": False}).items()]
     with closing(Emulator(tmp_path, settings["domain"])) as emulator, ros_context() as context:
         placed = {"context": context, "namespace": next(NAMES)}
         with (
