@@ -46,6 +46,11 @@ def test_each_seed_has_the_digest_of_a_run_of_its_own(tmp_path, workers):
     assert json.loads((out / "results.json").read_text()) == results
 
 
+def test_the_command_of_a_colcon_workspace_can_start_workers(tmp_path):
+    command = [sys.executable, HERE.parents[1] / "tools/aisle", "campaign", project(tmp_path), "--seeds", "0", "--json"]
+    assert json.loads(subprocess.check_output(command, cwd=tmp_path, timeout=120))["successes"] == 1
+
+
 def test_failures_are_counted_reported_and_kept(tmp_path):
     graph, out = project(tmp_path, quirk="raise", seeds=[5]), tmp_path / "out"
     results = aisle("campaign", graph, "--seeds", "0-7", "--workers", 1, "--out", out, "--min-success", 0)

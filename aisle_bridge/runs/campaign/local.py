@@ -1,14 +1,17 @@
 """Workers on this machine, one process each."""
 
-import multiprocessing
+import os
 import signal
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 
 from aisle_bridge.runs.campaign.worker import Answer, Refusal, attempt
+
+_WORKER = f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve(*sys.argv[1:3])"
 
 
 class LocalPool:
@@ -16,7 +19,7 @@ class LocalPool:
 
     def __init__(self, graph: Path, size: int) -> None:
         self._graph, self._size = graph, size
-        self._processes: dict[Connection, BaseProcess] = {}
+        self._processes: dict[Connection, subprocess.Popen[bytes]] = {}
         self._busy: dict[Connection, int] = {}
 
     @property
@@ -44,23 +47,23 @@ class LocalPool:
             self._end(pipe)
 
     def _spawn(self) -> Connection:
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(self._graph, theirs))
-        process.start()
-        theirs.close()
-        self._processes[ours] = process
+        # multiprocessing would run the program's main script again, and with it any unguarded call of a campaign.
+        ours, theirs = Pipe()
+        with theirs:
+            command = [sys.executable, "-c", _WORKER, str(self._graph), str(theirs.fileno()), *sys.path]
+            self._processes[ours] = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
         return ours
 
     def _end(self, pipe: Connection) -> None:
         process = self._processes.pop(pipe)
         process.kill()
-        process.join()
+        process.wait()
         pipe.close()
 
 
-def _serve(graph: Path, pipe: Connection) -> None:
+def serve(graph: str, descriptor: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the campaign too, which ends its workers.
-    with suppress(EOFError, ConnectionError):
+    os.set_inheritable(int(descriptor), False)  # A program that a node starts must not hide this worker's death.
+    with Connection(int(descriptor)) as pipe, suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(attempt(graph, *pipe.recv()))
+            pipe.send(attempt(Path(graph), *pipe.recv()))
