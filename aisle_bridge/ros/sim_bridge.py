@@ -105,7 +105,8 @@ class SimBridge(ManagedNode):
             self.trigger_configure()
             if self.state == "inactive":
                 self.trigger_activate()
-            self.done = self.failed = self.state != "active" and self.setting("exit_on_end")
+            if self.state != "active" and self.setting("exit_on_end"):
+                self.done = self.failed = True
         try:
             while not self.done:
                 self.spinner.spin(self.run.advance() if self.run else IDLE_S)

@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import inspect
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +25,7 @@ from aisle_bridge.sim.ports import contract_of
 
 DEMO_GRAPH = CONFIG_DIR / "graphs" / "demo.yaml"
 CALLER = "caller"
+_IMPORTING = threading.RLock()
 _HOOKS = frozenset({"start", "message", "turn", "stop"})
 
 
@@ -121,7 +123,8 @@ class Project:
         if not where.endswith(".py"):
             module = importlib.import_module(where)
         elif file := self.class_file(name):
-            module = _import_file(file)
+            with _IMPORTING:
+                module = _import_file(file)
         else:
             raise AisleError(f"there is no file {self.source.path.parent / where}")
         classes = {

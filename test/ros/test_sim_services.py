@@ -176,3 +176,8 @@ def test_a_call_that_a_cleanup_cuts_short_is_not_answered_as_done(cell, tmp_path
     assert cell.transition("deactivate") and cell.transition("cleanup")
     cell.until(asked.done)
     assert (asked.result().ok, asked.result().code) == (False, "NOT_RUNNING")
+
+
+def test_a_node_that_cannot_start_ends_the_process(cell, tmp_path):
+    graph = write_graph(tmp_path, one_node(), f"{FURTHER}\n    def on_start(self): 1 / 0")
+    assert cell.bridge_process(graph=graph).wait(WAIT) == 1
