@@ -1,4 +1,4 @@
-"""The commands of docs/e1.md. test/ros/test_e1_walk.py runs its launch."""
+"""The commands of docs/e1.md. test/ros/test_e1_walk.py starts the same launch file."""
 
 import subprocess
 import sys
