@@ -96,7 +96,7 @@ def _mesh(geom: Any, textures: dict[int, NDArray[np.uint8]]) -> Mesh:
         uvs=uvs,
         roughness=surface.roughness_factor,
         metallic=surface.metallic_factor,
-        emissive=tuple(emissive.tolist()),
+        emissive=(emissive[0], emissive[1], emissive[2]),
         double_sided=bool(surface.double_sided),
     )
 
