@@ -1,7 +1,4 @@
-"""`BEHAVIORAL_SEEDS=20 pytest -s test/demo/test_behavioral_reset.py -k seeds` measures the success rate."""
-
 import json
-import os
 
 import numpy as np
 import pytest
@@ -17,7 +14,7 @@ from aisle_bridge.runs.stage import Stage
 
 from .bench import Bench, message
 
-SEEDS = int(os.environ.get("BEHAVIORAL_SEEDS", "1"))
+SEEDS = 20
 HOME = np.float32([0, -0.785, 0, -2.356, 0, 1.571, 0.785, 0.04, 0.04])
 HEIGHTS = np.array([0.1, 0.09, 0.11, 0.085, 0.095])
 
@@ -68,7 +65,7 @@ def reset_by_arm(stage):
     pytest.fail("the reset did not end")
 
 
-def test_most_seeds_are_reset_without_a_fallback_and_their_next_episode_succeeds(stage, desk):
+def test_at_least_17_of_20_seeds_are_reset_without_a_fallback_and_their_next_episode_succeeds(stage, desk):
     good = 0
     for seed in range(SEEDS):
         replies, violations = [], []
@@ -89,7 +86,7 @@ def test_most_seeds_are_reset_without_a_fallback_and_their_next_episode_succeeds
         assert (reply["mode"], summary["episodes"], session.bridge.resets) == (1, 2, 1 + reply["fallback"])
         good += not reply["fallback"] and summary["successes"] == 2
     print(f"{good} of {SEEDS} without a fallback")
-    assert good >= 0.85 * SEEDS
+    assert good >= 17
 
 
 def test_two_crooked_boxes_take_two_attempts_from_any_pose_of_the_arm(stage, desk):
