@@ -27,12 +27,12 @@ class Sway(Participant):
         self.home, self.env = homes(self.info), ALL_ENVS if self.info["n_envs"] > 1 else None
 
     def on_joint_state(self, state: Message) -> None:
-        self.send("joint_cmd", sway(self.home, state.seq), self.env)
+        self.send("joint_cmd", sway(self.home, state.seq), env_id=self.env)
 
 
 class Relay(Participant):
     def on_joint_cmd(self, command: Message) -> None:
-        self.send("joint_cmd", command.data, command.env_id)
+        self.send("joint_cmd", command.data, env_id=command.env_id)
 
 
 def chain(folder: Path, length: int, n_envs: int = 1, **settings: object) -> Path:

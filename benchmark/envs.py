@@ -15,35 +15,14 @@ from pathlib import Path
 import numpy as np
 
 from aisle_bridge.gym import PickAndPlace, SceneVectorEnv, Task
-from aisle_bridge.lockstep import ALL_ENVS, Message, Participant
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load
 from aisle_bridge.runs.session import Session
 from aisle_bridge.runs.stage import Stage
-from benchmark._baseline import plain_loop, row, sway
+from benchmark._baseline import plain_loop, row
+from benchmark._nodes import chain, homes, sway
 
 STEPS, ROUNDS, LIMIT = {64: 100, 1024: 15}, 3, 1.15
-GRAPH = """
-n_envs: {n_envs}
-episode_s: 1000
-nodes:
-  sway: {{class: "benchmark.envs:Sway", inputs: {{joint_state: bridge/joint_state}}, outputs: [joint_cmd]}}
-bridge:
-  batched: true
-  inputs: {{joint_cmd: sway/joint_cmd}}
-"""
-
-
-def homes(info: dict) -> np.ndarray:
-    return np.tile(np.float32([joint["home"] for joint in info["joints"]]), (info["n_envs"], 1))
-
-
-class Sway(Participant):
-    def on_start(self) -> None:
-        self.home = homes(self.info)
-
-    def on_joint_state(self, state: Message) -> None:
-        self.send("joint_cmd", sway(self.home, state.seq), env_id=ALL_ENVS)
 
 
 def timed(step: Callable[[int], object], steps: int) -> float:
@@ -68,8 +47,7 @@ def gymnasium(envs: SceneVectorEnv, steps: int) -> float:
 
 
 def compare(n_envs: int, steps: int, folder: Path) -> None:
-    (folder / "graph.yaml").write_text(GRAPH.format(n_envs=n_envs))
-    with closing(Stage(load(folder / "graph.yaml"))) as stage:
+    with closing(Stage(load(chain(folder, 1, n_envs, episode_s=1000)))) as stage:
         scene = stage.scene
         bare, judged = (
             SceneVectorEnv(n_envs, task=task, engine=lambda _: scene.physics) for task in (Task, PickAndPlace)
