@@ -16,7 +16,7 @@ from aisle_bridge.runs.project import DEMO_GRAPH
 SWAY = """
 episode_s: 5
 nodes:
-  sway: {class: "benchmark.envs:Sway", inputs: {joint_state: bridge/joint_state}, outputs: [joint_cmd]}
+  sway: {class: "benchmark._nodes:Sway", inputs: {joint_state: bridge/joint_state}, outputs: [joint_cmd]}
 bridge: {inputs: {joint_cmd: sway/joint_cmd}}
 """
 
