@@ -32,7 +32,7 @@ def seeds_a_second(graph: Path, folder: Path, workers: int, seeds_each: int) -> 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         (sway := Path(scratch) / "sway.yaml").write_text(SWAY)
-        for name, graph, seeds_each in (("no cameras", sway, 18), ("the demo", DEMO_GRAPH, 9)):
+        for name, graph, seeds_each in (("no cameras", sway, 18), ("the demo", DEMO_GRAPH, 6)):
             one, two = (seeds_a_second(graph, Path(scratch), workers, seeds_each) for workers in (1, 2))
             print(f"{name}: {one:.2f} seeds/s with one worker, {two:.2f} with two = {two / one:.2f} (at least 1.7)")
 
