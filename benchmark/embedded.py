@@ -15,7 +15,7 @@ from aisle_bridge.runs.stage import Stage
 from benchmark._baseline import against_baseline, plain_loop, row
 from benchmark._nodes import chain
 
-TEN_MINUTES = 70
+TEN_MINUTES = 90
 """In episodes of the demo, at least."""
 
 

@@ -32,7 +32,10 @@ check ruff check
 check ruff format --check
 check mypy
 check lint-imports --no-logo
-check pytest
+# Genesis saves its compiled kernels only when a process ends. After this one, no test has to compile them.
+rm -rf .cache/demo
+check aisle demo --out .cache/demo
+check pytest --numprocesses 2 --dist loadfile --durations 10
 
 echo "== test/ros (as it runs: .cache/ros-tests.log)"
 wait $ros || failed+=("test/ros")

@@ -18,7 +18,7 @@ from aisle_bridge.ros.sim_parameters import PARAMETERS
 
 RVIZ_CONFIG = Path(__file__).parents[1] / "config" / "sim.rviz"
 LINGER_S = 30.0
-"""How long a tap may go on after the bridge has ended, to finish a file."""
+"""How long a tap may go on after the bridge has ended, and the bridge after Ctrl-C, to finish their files."""
 _PACKAGE = "aisle_bridge"
 
 
@@ -47,6 +47,7 @@ def _start(context: Any) -> list[Any]:
             name="sim_bridge",
             parameters=[values],
             on_exit=ending.of_bridge,
+            sigterm_timeout=str(LINGER_S),
             **shared,
         )
     ]

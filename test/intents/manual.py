@@ -21,6 +21,7 @@ def blocks(page, language="sh"):
 
 def environment(home):
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("AISLE_", "XDG_STATE"))}
+    kept.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # Genesis's compiled kernels
     return kept | {"HOME": str(home), "PATH": f"{Path(sys.executable).parent}:{kept['PATH']}", "no_proxy": "*"}
 
 
