@@ -4,7 +4,7 @@ import logging
 import threading
 from queue import SimpleQueue
 
-from aisle_bridge.lockstep.messages import Message, Watermark
+from aisle_bridge.lockstep.messages import Message, Picture, Watermark
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.lockstep.plan import Plan
 from aisle_bridge.runs.hosting import feed_tap, start
@@ -32,6 +32,7 @@ class Tap:
         self._participant = start(project, name, None, info, run)
         self._queue: SimpleQueue[tuple[list[tuple[str, Message]], int] | None] = SimpleQueue()
         self._queued = self._handled = 0  # bytes, each counted by one thread only
+        self._picture_sizes: dict[str, int] = {}
         self._thread = threading.Thread(target=self._serve, name=f"tap {name}", daemon=True)
         self._thread.start()
 
@@ -40,7 +41,7 @@ class Tap:
             if self._queued - self._handled > MAX_BACKLOG_BYTES or not self._thread.is_alive():
                 self.missed += len(inputs)
                 return
-            size = sum(message.data.nbytes + len(message.meta_json) + _MESSAGE_BYTES for _, message in inputs)
+            size = sum(self._size(message) + len(message.meta_json) + _MESSAGE_BYTES for _, message in inputs)
             self._queued += size
             self._queue.put((inputs, size))
 
@@ -51,6 +52,13 @@ class Tap:
             log.warning("tap %s is still busy %g s after the run, and is left behind", self.name, DRAIN_S)
         if self.missed:
             log.warning("tap %s missed %d message(s)", self.name, self.missed)
+
+    def _size(self, message: Message) -> int:
+        if type(message) is not Picture:
+            return message.data.nbytes
+        if message.port not in self._picture_sizes:  # reading each would make the turn wait until it is drawn
+            self._picture_sizes[message.port] = message.data.nbytes
+        return self._picture_sizes[message.port]
 
     def _serve(self) -> None:
         try:

@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import genesis as gs
 import numpy as np
+from genesis.utils.misc import qd_to_numpy
 
 from aisle_bridge.camera.geometry import Geometry
 from aisle_bridge.camera.model import Renderer
@@ -109,13 +110,14 @@ class GenesisPhysics:
         self._solver.set_base_links_quat(quat, self.base)
 
     def coordinates(self) -> Floats:
-        return self._rows(self._solver.get_qpos())
+        return _snapshot(self._solver.qpos)
 
     def joints(self, coordinates: Floats) -> Floats:
         return np.ascontiguousarray(coordinates[:, self._qs])
 
     def link_poses(self) -> tuple[Floats, Floats]:
-        return self._rows(self._solver.get_links_pos()), self._rows(self._solver.get_links_quat())
+        links = self._solver.dyn_state.links
+        return _snapshot(links.pos), _snapshot(links.quat)
 
     def link_velocities(self) -> tuple[Floats, Floats]:
         return self._rows(self._solver.get_links_vel()), self._rows(self._solver.get_links_ang())
@@ -172,6 +174,11 @@ class GenesisPhysics:
                 self._solver.set_dofs_armature([wanted.armature], [joint.dof_start])
             if wanted.damping is not None:
                 self._solver.set_dofs_damping([wanted.damping], [joint.dof_start])
+
+
+def _snapshot(array: Any) -> Floats:
+    """One of the solver's arrays, with a row for each env. Its getters go through torch, and take five times as long."""
+    return np.array(qd_to_numpy(array, transpose=True), order="C")
 
 
 def _compact(indices: list[int]) -> slice | list[int]:

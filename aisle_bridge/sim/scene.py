@@ -85,9 +85,9 @@ class Scene:
 
     def read(self, port: str) -> Floats:
         if port == "joint_state":
-            values = self.physics.joints(self._coordinates)
-        elif port == "gripper_state":
-            finger = self.physics.joints(self._coordinates)[:, self._fingers[0], None]
+            return self._joints
+        if port == "gripper_state":
+            finger = self._joints[:, self._fingers[0], None]
             values = np.minimum(np.maximum((self._open - finger) / self._stroke, 0), 1)
         elif self._base and port in ("base_pose", "base_scan"):
             values = self._base.read(port, self.link_poses())
@@ -136,7 +136,7 @@ class Scene:
         self._coordinates = _frozen(self.physics.coordinates())
         if not (finite := np.isfinite(self._coordinates)).all():
             raise StepFailed(np.flatnonzero(~finite.all(axis=1)), "the state holds NaN or infinity")
-        self._link_poses = None
+        self._joints, self._link_poses = _frozen(self.physics.joints(self._coordinates)), None
 
 
 def _frozen[A: NDArray[Any]](array: A) -> A:

@@ -6,8 +6,10 @@ import sys
 import numpy as np
 import pytest
 
+from aisle_bridge.lockstep.messages import Picture, Stamp, Watermark
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import run_on
+from aisle_bridge.runs.taps import Tap
 from lockstep.rig import HOME, one_node, run, stage_of, write_graph
 
 
@@ -150,3 +152,19 @@ def test_a_pinned_environment_must_match(tmp_path):
 def test_home_is_where_a_reset_leaves_the_arm(tmp_path):
     _, stage = run(tmp_path, one_node(()), "class Arm(Participant): pass")
     assert np.allclose(stage.scene.read("joint_state"), HOME)
+
+
+def test_a_tap_does_not_make_a_turn_wait_for_its_pictures(tmp_path):
+    graph = one_node()
+    graph["nodes"]["film"] = {"class": "nodes.py:Film", "inputs": {"image": "bridge/rgb_wrist"}}
+    code = "class Arm(Participant):\n def on_joint_state(self, _): pass\n"
+    code += "class Film(Participant):\n def on_image(self, _): pass"
+    stage, reads = stage_of(write_graph(tmp_path, graph, code)), []
+    tap = Tap(stage.project, "film", stage.info, RunSettings())
+    for turn in range(1, 6):
+        drawing = stage.scene.draw(["rgb_wrist"], 0)
+        stamp = Stamp(1, turn, 0)
+        picture = Picture.of(stamp, "rgb_wrist", turn, 0, lambda: reads.append(turn) or drawing(), "")  # noqa: B023
+        tap.offer(Watermark(stamp, "bridge", ("rgb_wrist",), (1,), (picture,)))
+    tap.stop()
+    assert reads == [1]
