@@ -1,4 +1,7 @@
-"""TURNS: a controller in plain rclpy, with its stock executor, that sways the arm through the turn service."""
+"""TURNS EXECUTOR: a controller in rclpy that sways the arm through the turn service.
+
+With `stock` it uses rclpy's executor, and with `bare` a wait set of its own, as a client in a compiled language does.
+"""
 
 import json
 import sys
@@ -8,6 +11,7 @@ import rclpy
 from aisle_bridge.msg import Command, RunStatus
 from aisle_bridge.srv import Reset, Turn
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
 
 from aisle_bridge.ros.lifecycle import LATCHED
 from benchmark._nodes import homes, sway
@@ -22,11 +26,31 @@ while statuses[-1].state != RunStatus.RUNNING:
 node.destroy_subscription(listening)
 
 
-def call(client, request):
+waiting = rclpy_implementation.WaitSet(0, 0, 0, 1, 0, 0, node.context.handle)
+
+
+def bare(client, request):
+    client.handle.send_request(request)
+    response = None
+    while response is None:
+        waiting.clear_entities()
+        waiting.add_client(client.handle)
+        waiting.wait(10**9)
+        response = client.handle.take_response(client.srv_type.Response)[1]
+    return response
+
+
+def stock(client, request):
     future = client.call_async(request)
-    executor.spin_until_future_complete(future)
-    assert future.result().ok, future.result()
-    return future.result().observation.stamp
+    while not future.done():  # Jazzy's spin_until_future_complete gets slower with every call
+        executor.spin_once()
+    return future.result()
+
+
+def call(client, request):
+    response = (bare if sys.argv[2] == "bare" else stock)(client, request)
+    assert response.ok, response
+    return response.observation.stamp
 
 
 reset, turn = node.create_client(Reset, "sim_bridge/reset"), node.create_client(Turn, "sim_bridge/turn")

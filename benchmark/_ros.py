@@ -58,11 +58,11 @@ def serve(
     with ExitStack() as undo:
         undo.enter_context(patch.object(scene.physics, "close"))
         undo.enter_context(patch.object(scene.physics, "renderer", return_value=scene.renderer))
+        values = {"autostart": True, "exit_on_end": True, "out": undo.enter_context(tempfile.TemporaryDirectory())}
         for program in programs:
             process = subprocess.Popen([sys.executable, *program, *_QUIET, "-r", f"__ns:={namespace}"])
             undo.enter_context(process)
             undo.push(lambda failure, *_, kill=process.kill: failure and kill())
-        values = {"autostart": True, "exit_on_end": True, "out": undo.enter_context(tempfile.TemporaryDirectory())}
         overrides = [Parameter(name, value=value) for name, value in (values | parameters).items()]
         bridge = TimedBridge(lambda _: scene.physics, namespace=namespace, parameter_overrides=overrides)
         undo.callback(bridge.destroy_node)

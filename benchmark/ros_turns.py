@@ -21,9 +21,9 @@ from benchmark._ros import participants, serve, workplace
 IDLE_S = 10
 
 
-def called(scene: Scene, folder: Path, turns: int) -> float:
+def called(scene: Scene, folder: Path, turns: int, executor: str = "bare") -> float:
     (file := folder / "scene.yaml").write_text(f"{{extends: desk, n_envs: {scene.config.n_envs}}}")
-    return serve(scene, [["-m", "benchmark._caller", str(turns)]], scene=str(file)).turn_s
+    return serve(scene, [["-m", "benchmark._caller", str(turns), executor]], scene=str(file)).turn_s
 
 
 def as_processes(scene: Scene, graph: Path, **parameters: object) -> float:
@@ -48,6 +48,7 @@ def idle(scene: Scene, folder: Path) -> None:
 def main(folder: Path) -> None:
     with closing(Scene(Project(DEMO_GRAPH).scene)) as scene:
         row("turn service, no cameras", *against_baseline(scene, partial(called, scene, folder, 2000)), 2)
+        row("the same, from rclpy's executor", *against_baseline(scene, partial(called, scene, folder, 2000, "stock")))
         for length, limit in ((1, 2.2), (8, 6), (16, None), (32, None)):
             measure = partial(as_processes, scene, chain(folder, length))
             row(f"{length} participant(s), no cameras", *against_baseline(scene, measure, 3 if limit else 1), limit)

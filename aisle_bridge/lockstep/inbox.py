@@ -104,6 +104,11 @@ class Inbox:
             and next(self.missing_data(), None) is None
         )
 
+    def missing_marks(self) -> set[str]:
+        """Who has yet to close this turn or, if episodic, the one before."""
+        late = self._episodic.difference(self.previous.marks) if self.turn else ()
+        return {*self._upstream.difference(self.current.marks), *late}
+
     def missing_data(self) -> Iterator[tuple[Source, int]]:
         """Each port that has delivered less than its watermark counts, with the number still to come."""
         for _, source, episodic in self._wires:

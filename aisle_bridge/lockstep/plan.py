@@ -54,6 +54,11 @@ class Plan:
         return depths
 
     @cached_property
+    def flow(self) -> tuple[str, ...]:
+        """The participants, each after its forward senders."""
+        return tuple(sorted(self.participants, key=self.depths.__getitem__))
+
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of all in the graph that can change a result, and so not of placement, budgets or paths."""
         nodes = {"__all__": {"placement"}}

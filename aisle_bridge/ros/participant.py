@@ -43,6 +43,8 @@ class Member:
         run = RunSettings(seed=status.seed, episodes=status.episodes, out=Path(status.out) if status.out else None)
         if run.out:
             run.out.mkdir(parents=True, exist_ok=True)
+        if frames := FrameReader.open(status.shared_memory):
+            undo.callback(frames.close)
         self._host = None
         if name in self._plan.taps:
             self._tap = start(project, name, None, status.info, run)
@@ -50,15 +52,25 @@ class Member:
         else:
             self._host = Host(project, Station(self._plan, name, self.epoch), status.info, run)
             undo.callback(self._host.stop)
-        if frames := FrameReader.open(status.shared_memory):
-            undo.callback(frames.close)
         self._frames, self._unheard = frames, channels_into(project, [name])
+        self._subscriptions = {}
         for channel in self._unheard:
             ports = {wire.port for wire in self._plan.wires[name] if wire.node == channel.sender}
             topic, hear = channel.topic(node.bridge, shared=bool(frames)), partial(self._hear, channel, ports)
             qos = TURNS if self._host else TAP_TURNS
-            undo.callback(node.spinner.destroy, node.spinner.subscribe(WatermarkMsg, topic, hear, qos, raw=True))
+            self._subscriptions[channel] = node.spinner.subscribe(WatermarkMsg, topic, hear, qos, raw=True)
+            undo.callback(node.spinner.destroy, self._subscriptions[channel])
+        upstream, depths = self._plan.upstream(name), self._plan.depths
+        senders = sorted(self._plan.senders(name), key=lambda sender: (sender in upstream, depths[sender]))
+        self._senders = [(sender, self._subscriptions.get(Channel(sender))) for sender in senders]
         node.say(Kind.HELLO, self.epoch)
+
+    def awaited(self) -> list[Any]:
+        """The subscriptions that the next turn waits for, in the order in which they speak."""
+        if self._unheard or not self._host:
+            return []
+        missing = self._host.station.inbox.missing_marks()
+        return [subscription for sender, subscription in self._senders if sender in missing]
 
     def _hear(self, channel: Channel, ports: set[str], raw: bytes) -> None:
         self.heard += 1
@@ -67,9 +79,8 @@ class Member:
             if mark.stamp.epoch != self.epoch:
                 return  # an earlier run's, or a fault that the bridge hears too
             if kind == Kind.DATA and note and self._frames:
-                if not (stored := self._frames.read(note)):
-                    return
-                mark = decode(stored).mark
+                pictures = self._frames.lend(note, mark.messages) if self._host else self._frames.read(note)
+                mark = mark._replace(messages=tuple(pictures))
         except ValueError:
             return  # likewise
         if channel in self._unheard:
@@ -131,7 +142,7 @@ class ParticipantNode(Node):
             with ExitStack() as undo:
                 member, spin = Member(self, status, undo), self.spinner.spin
                 while self._status.turn_epoch == epoch and self._status.state < RunStatus.FINISHED:
-                    spin(IDLE_S)
+                    spin(IDLE_S, member.awaited())
                 heard = -1
                 while self.role in self.project.plan.taps and heard != (heard := member.heard):
                     spin(IDLE_S)  # what a tap has not caught up with

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
 from rclpy.node import Node
 
 from aisle_bridge.lockstep.cdr import Kind, decode, encode, encode_parts
@@ -15,9 +16,11 @@ from aisle_bridge.msg import Watermark as WatermarkMsg
 from aisle_bridge.ros.channels import TURNS, Channel, channels_into, signal
 from aisle_bridge.ros.courier import Courier
 from aisle_bridge.ros.run import Run
-from aisle_bridge.ros.shared_frames import FrameWriter
+from aisle_bridge.ros.shared_frames import FrameWriter, Slot
 from aisle_bridge.ros.spinner import Spinner
 from aisle_bridge.runs.project import Project
+
+_NO_PIXELS = np.empty(0, np.uint8)
 
 
 class Remotes:
@@ -29,7 +32,7 @@ class Remotes:
         self._ready: set[str] = set()
         channels = {channel for channel in channels_into(project, names) if channel.sender not in names}
         self._awaited = channels_into(project, set(names) & set(self._plan.participants))
-        self._frames = None
+        self._frames, self._sizes = None, dict[str, int]()
         if shared and any(channel.port for channel in channels):
             with suppress(OSError):
                 self._frames = undo.enter_context(closing(FrameWriter()))
@@ -47,9 +50,11 @@ class Remotes:
             for sender in {channel.sender for channel in channels}
         }
         self._courier = undo.enter_context(closing(Courier("images")))
+        self.subscriptions = {}
         for name in names:
             topic, hear = Channel(name).topic("~"), partial(self._hear, name)
-            undo.callback(spinner.destroy, spinner.subscribe(WatermarkMsg, topic, hear, TURNS, raw=True))
+            self.subscriptions[name] = spinner.subscribe(WatermarkMsg, topic, hear, TURNS, raw=True)
+            undo.callback(spinner.destroy, self.subscriptions[name])
 
     @property
     def shared_memory(self) -> str:
@@ -76,21 +81,34 @@ class Remotes:
         for port, messages in apart.items():
             channel = Channel(BRIDGE, port)
             if not isinstance(messages[0], Picture):
-                self._publish_port(channel, messages)
+                self._publish_whole(channel, messages, None)
             elif channel in self._awaited or not self._courier.behind:
-                self._courier.send(partial(self._publish_port, channel, messages))
+                self._courier.send(partial(self._publish_whole, channel, messages, self._announce(channel, messages)))
 
-    def _publish_port(self, channel: Channel, messages: Sequence[Message]) -> None:
-        empty = Watermark(messages[0].stamp, BRIDGE, (), ())
-        parts = encode_parts(empty._replace(messages=tuple(messages)), Kind.DATA)
-        if self._frames and self._pointers[channel].get_subscription_count():
-            where = None
-            if isinstance(messages[0], Picture):
-                with suppress(OSError):
-                    where = self._frames.write(messages[0].port, parts)
-            self._pointers[channel].publish(encode(empty, Kind.DATA, where) if where else b"".join(parts))
-        if self._publishers[channel].get_subscription_count():
-            self._publishers[channel].publish(b"".join(parts))
+    def _announce(self, channel: Channel, pictures: Sequence[Message]) -> Slot | None:
+        """Tells the nodes on this host where some pictures will be."""
+        if not self._frames or not self._pointers[channel].get_subscription_count():
+            return None
+        port = pictures[0].port
+        if port not in self._sizes:
+            self._sizes[port] = sum(map(len, _data(pictures)))
+        if slot := self._frames.reserve(port, self._sizes[port]):
+            blanks = [Message(*picture[:4], _NO_PIXELS, picture.meta_json) for picture in pictures]
+            self._pointers[channel].publish(b"".join(_data(blanks, str(slot))))
+        return slot
+
+    def _publish_whole(self, channel: Channel, messages: Sequence[Message], slot: Slot | None) -> None:
+        publishers = [self._publishers[channel]]
+        if self._frames and slot:
+            try:
+                self._frames.fill(slot, _data(messages))
+            finally:
+                self._frames.release(slot)
+        elif self._frames:
+            publishers.append(self._pointers[channel])
+        for publisher in publishers:
+            if publisher.get_subscription_count():
+                publisher.publish(b"".join(_data(messages)))
 
     def _hear(self, name: str, raw: bytes) -> None:
         if (run := self._run) and not run.over:
@@ -124,6 +142,10 @@ class Remotes:
             raise Fault(
                 Code.BAD_WATERMARK, name, None, turn, f"kind {kind} with epoch {mark.stamp.epoch} makes no sense"
             )
+
+
+def _data(messages: Sequence[Message], note: str = "") -> list[bytes | memoryview]:
+    return encode_parts(Watermark(messages[0].stamp, BRIDGE, (), (), tuple(messages)), Kind.DATA, note)
 
 
 def _reported(name: str, turn: int, note: str) -> Fault:

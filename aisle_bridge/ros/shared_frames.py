@@ -1,15 +1,37 @@
-"""Passes images to nodes on the bridge's host through memory, since DDS would cut each into hundreds of packets."""
+"""Passes images to nodes on the bridge's host through memory, since DDS would cut each into hundreds of packets.
 
+A frame is announced before it is drawn, and its slot stays locked until then. So, as in the bridge's own process, only
+a node that reads the pixels waits for them.
+"""
+
+import fcntl
 import os
 import secrets
 import tempfile
-from collections import Counter
-from collections.abc import Sequence
-from typing import Self
+import weakref
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from typing import NamedTuple, Self
+
+from aisle_bridge.errors import AisleError
+from aisle_bridge.lockstep.cdr import decode
+from aisle_bridge.lockstep.messages import Image, Message, Picture, fingerprint
 
 SLOTS = 4
 """For each port. A participant is never more than one behind; a tap that is further behind misses a frame."""
 _TAG = 8
+
+type _Load = Callable[[], Sequence[Message]]
+
+
+class Slot(NamedTuple):
+    start: int
+    size: int
+    tag: int
+
+    def __str__(self) -> str:
+        return f"{self.start} {self.size} {self.tag}"
 
 
 class FrameWriter:
@@ -20,24 +42,35 @@ class FrameWriter:
         token = secrets.token_hex(8)
         self._end = self._file.write(token.encode())
         self.address = f"/proc/{os.getpid()}/fd/{self._file.fileno()} {token}"
-        self._slots: dict[tuple[str, int, int], int] = {}
-        self._written: Counter[str] = Counter()
+        self._starts: dict[tuple[str, int, int], int] = {}
+        self._reserved: Counter[str] = Counter()
+        self._unfilled: set[int] = set()
 
-    def write(self, port: str, parts: Sequence[bytes | memoryview]) -> str:
-        """Stores a message, and returns where. Raises OSError if shared memory is full."""
-        size, fd = sum(map(len, parts)), self._file.fileno()
-        self._written[port] += 1
-        count = self._written[port]
-        if (slot := (port, size, count % SLOTS)) not in self._slots:
-            os.posix_fallocate(fd, self._end, _TAG + size)
-            self._slots[slot], self._end = self._end, self._end + _TAG + size
-        at = start = self._slots[slot]
-        for part in (
-            count.to_bytes(_TAG),
-            *parts,
-        ):  # the tag first: a reader that then finds the old one has read it whole
-            at += os.pwrite(fd, part, at)
-        return f"{start} {size} {count}"
+    def reserve(self, port: str, size: int) -> Slot | None:
+        """Locks the port's next slot until `fill`. None if memory is full, or the slot is still in use."""
+        tag = self._reserved[port] + 1
+        try:
+            if (key := (port, size, tag % SLOTS)) not in self._starts:
+                os.posix_fallocate(self._file.fileno(), self._end, _TAG + size)
+                self._starts[key], self._end = self._end, self._end + _TAG + size
+            if (start := self._starts[key]) in self._unfilled:
+                return None
+            fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB, _TAG, start)
+        except OSError:
+            return None
+        self._reserved[port] = tag
+        self._unfilled.add(start)
+        return Slot(start, size, tag)
+
+    def fill(self, slot: Slot, parts: Iterable[bytes | memoryview]) -> None:
+        at = slot.start
+        # The tag comes first: a reader that afterwards finds the old one has read the old frame whole.
+        for part in (slot.tag.to_bytes(_TAG), *parts):
+            at += os.pwrite(self._file.fileno(), part, at)
+
+    def release(self, slot: Slot) -> None:
+        fcntl.lockf(self._file, fcntl.LOCK_UN, _TAG, slot.start)
+        self._unfilled.remove(slot.start)
 
     def close(self) -> None:
         self._file.close()
@@ -46,6 +79,7 @@ class FrameWriter:
 class FrameReader:
     def __init__(self, fd: int) -> None:
         self._fd = fd
+        self._lent: defaultdict[str, deque[weakref.ref[_Load]]] = defaultdict(deque)
 
     @classmethod
     def open(cls, address: str) -> Self | None:
@@ -65,11 +99,30 @@ class FrameReader:
         reader.close()
         return None
 
-    def read(self, where: str) -> bytes | None:
-        """A copy of a message, or None if it has been written over."""
-        start, size, count = map(int, where.split())
+    def read(self, where: str) -> Sequence[Message]:
+        """Waits for a slot's messages, and copies them. There are none if it has been written over."""
+        start, size, tag = map(int, where.split())
+        fcntl.lockf(self._fd, fcntl.LOCK_SH, _TAG, start)
+        fcntl.lockf(self._fd, fcntl.LOCK_UN, _TAG, start)
         raw = os.pread(self._fd, size, start + _TAG)
-        return raw if os.pread(self._fd, _TAG, start) == count.to_bytes(_TAG) else None
+        return decode(raw).mark.messages if os.pread(self._fd, _TAG, start) == tag.to_bytes(_TAG) else ()
+
+    def lend(self, where: str, blanks: Sequence[Message]) -> list[Message]:
+        """For a participant: pictures that are copied when they are read or, if kept, before their slot is reused."""
+        load, lent = cache(partial(self.read, where)), self._lent[blanks[0].port]
+        lent.append(weakref.ref(load))
+        if len(lent) == SLOTS and (kept := lent.popleft()()):
+            kept()
+        return [
+            Picture.of(m.stamp, m.port, m.seq, m.env_id or 0, cache(partial(_image, load, index)), m.meta_json)
+            for index, m in enumerate(blanks)
+        ]
 
     def close(self) -> None:
         os.close(self._fd)
+
+
+def _image(load: _Load, index: int) -> dict[str, Image]:
+    if not (messages := load()):
+        raise AisleError("the bridge has failed to draw this image")
+    return {messages[index].port: Image(messages[index].data, fingerprint(messages[index].data))}

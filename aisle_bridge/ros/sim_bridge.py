@@ -66,7 +66,11 @@ class SimBridge(ManagedNode):
         spinner, elsewhere = self.spinner, [name for name, where in placed.items() if where in ("process", "external")]
         self._remotes = Remotes(self, spinner, project, elsewhere, options.shared_memory, undo)
         self._diagnostics = Diagnostics(self, self.timeline, undo)
-        self._parts: list[_Part] = [self._remotes, self._diagnostics, TurnServices(spinner, undo)]
+        services = TurnServices(spinner, undo)
+        self._doors = self._remotes.subscriptions | {
+            name: services.turn for name in placed if placed[name] == "service"
+        }
+        self._parts: list[_Part] = [self._remotes, self._diagnostics, services]
         self._parts += [
             StockAdapter(self, spinner, project, name, undo) for name, where in placed.items() if where == "stock"
         ]
@@ -109,7 +113,9 @@ class SimBridge(ManagedNode):
                 self.done = self.failed = True
         try:
             while not self.done:
-                self.spinner.spin(self.run.advance() if self.run else IDLE_S)
+                idle_s = self.run.advance() if self.run else IDLE_S
+                if not (idle_s and self._poll()):
+                    self.spinner.spin(idle_s)
                 if self._view:
                     self._view.refresh()
                     self._diagnostics.refresh()
@@ -120,6 +126,17 @@ class SimBridge(ManagedNode):
             raise
         finally:
             self.release()
+
+    def _poll(self) -> bool:
+        """Catches up on the recording while the next participant works, then takes its word if that comes soon."""
+        if not (run := self.run) or run.state != RunStatus.RUNNING or run.autopilot:
+            return False
+        session = run.session
+        with run.guarded:
+            session.catch_up()
+        closed = session.bridge.barrier.inbox.current.marks
+        door = next((self._doors.get(name) for name in session.plan.flow if name not in closed), None)
+        return door is not None and self.spinner.poll(door)
 
     def _begin(self) -> None:
         options = self._options
@@ -174,7 +191,7 @@ class SimBridge(ManagedNode):
         self._announce()
         self._status.wait_for_all_acked(LAST_WORDS)
         self.run = self._view = None
-        del self._stage, self._parts, self._remotes, self._diagnostics
+        del self._stage, self._parts, self._remotes, self._diagnostics, self._doors
 
 
 def main(engine: Engine = genesis_engine) -> None:

@@ -4,6 +4,7 @@ The stock executor builds a wait set for every message and costs several times a
 serves subscriptions and services; a node that uses it has no timers or clients.
 """
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,6 +15,8 @@ from rclpy.node import Node
 
 LOOK_AROUND_S = 0.02
 """While turns are flowing, all that is not part of them is served this often."""
+POLL_S = 0.002
+"""How long `poll` stays awake for one message."""
 IDLE_S = 0.1
 """The longest wait, since Python handles signals only between waits."""
 
@@ -27,11 +30,14 @@ class _WaitSet:
         self._adders = [partial(self._set.add_subscription, each.handle) for each in subscriptions]
         self._adders += [partial(self._set.add_service, each.handle) for each in services]
 
-    def wait(self, seconds: float) -> tuple[list[Any], list[Any]]:
+    def sleep(self, seconds: float) -> None:
         self._set.clear_entities()
         for add in self._adders:
             add()
         self._set.wait(int(seconds * 1e9))
+
+    def wait(self, seconds: float) -> tuple[Sequence[Any], Sequence[Any]]:
+        self.sleep(seconds)
         ready = self._set.is_ready
         return (
             [each for index, each in enumerate(self.subscriptions) if ready("subscription", index)],
@@ -48,6 +54,7 @@ class Spinner:
         self._handlers: dict[Any, Callable[[Any, Reply], None]] = {}
         self._turn_set: _WaitSet | None = None
         self._whole_set: _WaitSet | None = None
+        self._single_sets: dict[Any, _WaitSet] = {}
         self._look_at = 0.0
 
     def subscribe(self, kind: type, topic: str, callback: Callable[[Any], None], qos: Any, *, raw: bool = False) -> Any:
@@ -68,38 +75,67 @@ class Spinner:
 
     def destroy(self, entity: Any) -> None:
         self._turn_set = self._whole_set = None
+        self._single_sets.clear()
         self._urgent.discard(entity)
         if self._handlers.pop(entity, None):
             self._node.destroy_service(entity)
         else:
             self._node.destroy_subscription(entity)
 
-    def spin(self, seconds: float) -> None:
-        """Waits up to this long, and serves what has come. With 0, it looks only every LOOK_AROUND_S."""
+    def spin(self, seconds: float, awaited: Sequence[Any] = ()) -> None:
+        """Waits up to this long, and serves what has come. With 0, it looks only every LOOK_AROUND_S.
+
+        If the turn can only go on once each of the `awaited` subscriptions has had a message, this sleeps until the
+        last of them has: waking up costs more than a message.
+        """
+        services: Sequence[Any]
         until_look = self._look_at - time.monotonic()
         if until_look > 0 and seconds <= 0:
             return
-        if until_look > 0 and self._turn_set:
+        if until_look > 0 and awaited:
+            if (last := awaited[-1]) not in self._single_sets:
+                self._single_sets[last] = _WaitSet(self._node, [last], [])
+            self._single_sets[last].sleep(min(seconds, until_look))
+            subscriptions, services = awaited, ()
+        elif until_look > 0 and self._turn_set:
             subscriptions, services = self._turn_set.wait(min(seconds, until_look))
         else:
             subscriptions, services = self._everything().wait(min(max(seconds, 0), IDLE_S))
             if seconds <= 0 or not self._urgent.isdisjoint((*subscriptions, *services)):
                 self._look_at = time.monotonic() + LOOK_AROUND_S
         for subscription in subscriptions:
-            if taken := subscription.handle.take_message(subscription.msg_type, subscription.raw):
-                subscription.callback(taken[0])
+            self._take(subscription)
         for service in services:
             if service in self._node.services:
                 self._answer(service)
 
-    def _answer(self, service: Any) -> None:
+    def poll(self, entity: Any) -> bool:
+        """While turns are flowing, serves one message if it comes soon, and gives way to others instead of sleeping.
+
+        A process that sleeps loses its core and its caches, which can double the time of the next physics step.
+        """
+        serve = self._answer if entity in self._handlers else self._take
+        until = min(time.monotonic() + POLL_S, self._look_at)
+        while time.monotonic() < until:
+            if serve(entity):
+                return True
+            os.sched_yield()
+        return False
+
+    def _take(self, subscription: Any) -> bool:
+        if taken := subscription.handle.take_message(subscription.msg_type, subscription.raw):
+            subscription.callback(taken[0])
+        return bool(taken)
+
+    def _answer(self, service: Any) -> bool:
         request, header = service.handle.service_take_request(service.srv_type.Request)
         if header is None:
-            return
+            return False
         if handler := self._handlers.get(service):
             handler(request, lambda response: service.send_response(response, header))
         else:
             service.send_response(service.callback(request, service.srv_type.Response()), header)
+        return True
 
     def _everything(self) -> _WaitSet:
         entities = list(self._node.subscriptions), list(self._node.services)

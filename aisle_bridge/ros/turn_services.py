@@ -32,7 +32,8 @@ class TurnServices:
     def __init__(self, spinner: Spinner, undo: ExitStack) -> None:
         self._run: Run | None = None
         self._resets: OrderedDict[str, tuple[Any, list[Any]]] = OrderedDict()
-        undo.callback(spinner.destroy, spinner.serve(Turn, "~/turn", self._turn, urgent=True))
+        self.turn = spinner.serve(Turn, "~/turn", self._turn, urgent=True)
+        undo.callback(spinner.destroy, self.turn)
         undo.callback(spinner.destroy, spinner.serve(Reset, "~/reset", self._reset))
         undo.callback(spinner.destroy, spinner.serve(GetTurn, "~/get_turn", self._get_turn))
 

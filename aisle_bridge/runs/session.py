@@ -107,6 +107,11 @@ class Session:
         else:
             self.finished = True
 
+    def catch_up(self) -> None:
+        """Does now what a later commit would have to, for when the turn is waiting anyway."""
+        if self._recorder:
+            self._recorder.catch_up(1)
+
     def watch(self) -> None:
         """Raises the watchdog's fault if the open turn is overdue."""
         self._barrier.watch(time.monotonic() - self._opened)

@@ -177,7 +177,7 @@ class GenesisPhysics:
 
 
 def _snapshot(array: Any) -> Floats:
-    """One of the solver's arrays, with a row for each env. Its getters go through torch, and take five times as long."""
+    """One of the solver's arrays, with a row for each env. Its getters use torch, and take five times as long."""
     return np.array(qd_to_numpy(array, transpose=True), order="C")
 
 

@@ -78,7 +78,7 @@ class Recorder:
         assert settings.out
         plan, manifest = stage.project.plan, Manifest.of(stage, settings, epoch, jitter)
         self._path, self._scene, self._full_images = settings.out / FILE_NAME, stage.scene, settings.full_images
-        self._participants = sorted(plan.participants, key=lambda node: (plan.depths[node], node))
+        self._participants = plan.flow
         self._waiting: list[tuple[Round, NDArray[Any], NDArray[Any]]] = []
         self._turn, self._flushed, self._whole = -1, time.monotonic(), True
         with self._writing():
@@ -94,9 +94,13 @@ class Recorder:
                 self._write(len(self._waiting) - 1)
                 self._file.flush()
             self._flushed = time.monotonic()
-        elif len(self._waiting) >= BATCH + LAG:
+        else:
+            self.catch_up(BATCH)
+
+    def catch_up(self, batch: int) -> None:
+        if len(self._waiting) >= batch + LAG:
             with self._writing():
-                self._write(BATCH)
+                self._write(batch)
 
     def finish(self, status: Status, cause: str | None, summary: Mapping[str, Any]) -> None:
         """Writes the rest, with as much as there is of the last turn."""
