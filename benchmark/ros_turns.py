@@ -52,9 +52,10 @@ def main(folder: Path) -> None:
         for length, limit in ((1, 2.2), (8, 6), (16, None), (32, None)):
             measure = partial(as_processes, scene, chain(folder, length))
             row(f"{length} participant(s), no cameras", *against_baseline(scene, measure, 3 if limit else 1), limit)
+            row("the same, all over DDS", *against_baseline(scene, partial(measure, shared_memory=False), 1))
         for name, options, limit in (
             ("the demo, four camera streams", {}, 8),
-            ("the same, with images over DDS", {"shared_memory": False}, None),
+            ("the same, all over DDS", {"shared_memory": False}, None),
         ):
             cost, ratio = against_baseline(
                 scene, partial(as_processes, scene, DEMO_GRAPH, seed=100, episodes=2, **options)

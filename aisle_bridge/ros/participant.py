@@ -22,8 +22,9 @@ from aisle_bridge.msg import RunStatus
 from aisle_bridge.msg import Watermark as WatermarkMsg
 from aisle_bridge.ros.channels import TAP_TURNS, TURNS, Channel, channels_into, signal
 from aisle_bridge.ros.lifecycle import LATCHED, ros_process
+from aisle_bridge.ros.pipes import Pipes
 from aisle_bridge.ros.shared_frames import FrameReader
-from aisle_bridge.ros.spinner import IDLE_S, Spinner
+from aisle_bridge.ros.spinner import IDLE_S, LOOK_AROUND_S, Spinner
 from aisle_bridge.runs.hosting import Host, feed_tap, start
 from aisle_bridge.runs.project import Project, graph_path
 from aisle_bridge.runs.taps import tap_inputs
@@ -53,10 +54,17 @@ class Member:
             self._host = Host(project, Station(self._plan, name, self.epoch), status.info, run)
             undo.callback(self._host.stop)
         self._frames, self._unheard = frames, channels_into(project, [name])
-        self._subscriptions = {}
+        wires = self._plan.wires[name]
+        self._ports = {node: {wire.port for wire in wires if wire.node == node} for node in self._plan.senders(name)}
+        self._pipes, self._subscriptions = None, {}
+        if status.pipes and self._host:
+            if not frames:
+                cause = "it does not share the bridge's host and user, so its placement must be `external`"
+                raise Fault(Code.NODE_FAILED, name, None, 0, cause)
+            self._pipes = Pipes(self._plan, status.pipes, self.epoch, name, self._hear_pipe, undo)
+        self._tapped = Channel(name) in channels_into(project, self._plan.taps)
         for channel in self._unheard:
-            ports = {wire.port for wire in self._plan.wires[name] if wire.node == channel.sender}
-            topic, hear = channel.topic(node.bridge, shared=bool(frames)), partial(self._hear, channel, ports)
+            topic, hear = channel.topic(node.bridge, shared=bool(frames)), partial(self._hear, channel)
             qos = TURNS if self._host else TAP_TURNS
             self._subscriptions[channel] = node.spinner.subscribe(WatermarkMsg, topic, hear, qos, raw=True)
             undo.callback(node.spinner.destroy, self._subscriptions[channel])
@@ -65,17 +73,25 @@ class Member:
         self._senders = [(sender, self._subscriptions.get(Channel(sender))) for sender in senders]
         node.say(Kind.HELLO, self.epoch)
 
-    def awaited(self) -> list[Any]:
-        """The subscriptions that the next turn waits for, in the order in which they speak."""
-        if self._unheard or not self._host:
-            return []
-        missing = self._host.station.inbox.missing_marks()
-        return [subscription for sender, subscription in self._senders if sender in missing]
+    def wait(self) -> None:
+        """Waits where the next turn's news will come from, and works once it has all."""
+        spin, pipes = self._node.spinner.spin, self._pipes
+        missing = self._host.station.inbox.missing_marks() if self._host and not self._unheard else ()
+        if not pipes:
+            spin(IDLE_S, [subscription for sender, subscription in self._senders if sender in missing])
+        elif missing and pipes.owed <= 0:
+            pipes.receive(LOOK_AROUND_S)
+            spin(0)
+        else:
+            spin(IDLE_S)
 
-    def _hear(self, channel: Channel, ports: set[str], raw: bytes) -> None:
+    def _hear_pipe(self, sender: str, raw: bytes) -> None:
+        self._take(Kind.CLOSE, decode(raw, self._ports[sender]).mark)
+
+    def _hear(self, channel: Channel, raw: bytes) -> None:
         self.heard += 1
         try:
-            kind, mark, note = decode(raw, ports)
+            kind, mark, note = decode(raw, self._ports[channel.sender])
             if mark.stamp.epoch != self.epoch:
                 return  # an earlier run's, or a fault that the bridge hears too
             if kind == Kind.DATA and note and self._frames:
@@ -87,7 +103,7 @@ class Member:
             self._unheard.remove(channel)
             if not self._unheard:
                 self._node.say(Kind.READY, self.epoch, self._plan.fingerprint)
-        if kind <= Kind.DATA:
+        if kind == Kind.DATA or (kind == Kind.CLOSE and not (self._pipes and self._pipes.is_copy(raw))):
             self._take(kind, mark)
 
     def _take(self, kind: int, mark: Watermark) -> None:
@@ -101,7 +117,9 @@ class Member:
             for message in mark.messages:
                 inbox.deliver(mark.sender, message)
         if inbox.ready:
-            self._node.publisher.publish(encode(self._host.work()))
+            raw = encode(self._host.work())
+            if not (self._pipes and self._pipes.send(self._node.role, raw)) or self._tapped:
+                self._node.publisher.publish(raw)
 
 
 class ParticipantNode(Node):
@@ -142,7 +160,7 @@ class ParticipantNode(Node):
             with ExitStack() as undo:
                 member, spin = Member(self, status, undo), self.spinner.spin
                 while self._status.turn_epoch == epoch and self._status.state < RunStatus.FINISHED:
-                    spin(IDLE_S, member.awaited())
+                    member.wait()
                 heard = -1
                 while self.role in self.project.plan.taps and heard != (heard := member.heard):
                     spin(IDLE_S)  # what a tap has not caught up with

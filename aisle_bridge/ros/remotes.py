@@ -1,7 +1,7 @@
 """The bridge's end of the turn topics: it serves the nodes that run in other processes."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import Any
@@ -15,6 +15,7 @@ from aisle_bridge.lockstep.messages import BRIDGE, Message, Picture, Watermark
 from aisle_bridge.msg import Watermark as WatermarkMsg
 from aisle_bridge.ros.channels import TURNS, Channel, channels_into, signal
 from aisle_bridge.ros.courier import Courier
+from aisle_bridge.ros.pipes import Pipes, make_pipes
 from aisle_bridge.ros.run import Run
 from aisle_bridge.ros.shared_frames import FrameWriter, Slot
 from aisle_bridge.ros.spinner import Spinner
@@ -25,17 +26,24 @@ _NO_PIXELS = np.empty(0, np.uint8)
 
 class Remotes:
     def __init__(
-        self, node: Node, spinner: Spinner, project: Project, names: Collection[str], shared: bool, undo: ExitStack
+        self, node: Node, spinner: Spinner, project: Project, placed: Mapping[str, str], shared: bool, undo: ExitStack
     ) -> None:
+        names = [name for name, where in placed.items() if where in ("process", "external")]
         self._plan, self._names = project.plan, names
         self._run: Run | None = None
         self._ready: set[str] = set()
         channels = {channel for channel in channels_into(project, names) if channel.sender not in names}
-        self._awaited = channels_into(project, set(names) & set(self._plan.participants))
+        participants = [name for name in names if name in self._plan.participants]
+        self._awaited = channels_into(project, participants)
+        self._tapped = channels_into(project, set(names).difference(participants))
         self._frames, self._sizes = None, dict[str, int]()
-        if shared and any(channel.port for channel in channels):
+        self.pipes: Pipes | None = None
+        self.pipes_address = ""
+        if shared and names:
             with suppress(OSError):
                 self._frames = undo.enter_context(closing(FrameWriter()))
+                if {placed[name] for name in participants} == {"process"}:
+                    self.pipes_address = make_pipes(self._plan, participants, undo)
 
         def advertise(channel: Channel, shared: bool = False) -> Any:
             publisher = node.create_publisher(WatermarkMsg, channel.topic("~", shared=shared), TURNS)
@@ -52,7 +60,7 @@ class Remotes:
         self._courier = undo.enter_context(closing(Courier("images")))
         self.subscriptions = {}
         for name in names:
-            topic, hear = Channel(name).topic("~"), partial(self._hear, name)
+            topic, hear = Channel(name).topic("~"), partial(self._hear, name, by_dds=True)
             self.subscriptions[name] = spinner.subscribe(WatermarkMsg, topic, hear, TURNS, raw=True)
             undo.callback(spinner.destroy, self.subscriptions[name])
 
@@ -68,6 +76,10 @@ class Remotes:
         run.session.forward(self._riding, self._publish)
         run.await_nodes(lambda: set(self._names) - self._ready)
         run.on_end(self._courier.flush)
+        if self.pipes_address:
+            undo = ExitStack()
+            run.on_end(undo.close)
+            self.pipes = Pipes(self._plan, self.pipes_address, run.session.epoch, BRIDGE, self._hear, undo)
 
     def _publish(self, mark: Watermark) -> None:
         riding, apart = [], dict[str, list[Message]]()
@@ -77,7 +89,9 @@ class Remotes:
             elif mark.sender == BRIDGE and (BRIDGE, message.port) in self._publishers:
                 apart.setdefault(message.port, []).append(message)
         if publisher := self._publishers.get(Channel(mark.sender)):
-            publisher.publish(encode(mark._replace(messages=tuple(riding))))
+            raw = encode(mark._replace(messages=tuple(riding)))
+            if not (self.pipes and self.pipes.send(mark.sender, raw)) or (mark.sender, None) in self._tapped:
+                publisher.publish(raw)
         for port, messages in apart.items():
             channel = Channel(BRIDGE, port)
             if not isinstance(messages[0], Picture):
@@ -110,12 +124,12 @@ class Remotes:
             if publisher.get_subscription_count():
                 publisher.publish(b"".join(_data(messages)))
 
-    def _hear(self, name: str, raw: bytes) -> None:
+    def _hear(self, name: str, raw: bytes, *, by_dds: bool = False) -> None:
         if (run := self._run) and not run.over:
             with run.guarded:
-                self._take(run, name, raw)
+                self._take(run, name, raw, by_dds)
 
-    def _take(self, run: Run, name: str, raw: bytes) -> None:
+    def _take(self, run: Run, name: str, raw: bytes, by_dds: bool) -> None:
         session, tap = run.session, name in self._plan.taps
         turn = session.bridge.stamp.turn
         try:
@@ -131,7 +145,8 @@ class Remotes:
         elif mark.sender != name:
             raise Fault(Code.UNKNOWN_SENDER, name, None, turn, f"'{mark.sender}' published on this node's topic")
         elif kind == Kind.CLOSE:
-            session.post(mark)
+            if not (by_dds and self.pipes and self.pipes.is_copy(raw)):
+                session.post(mark)
         elif kind == Kind.FAULT:
             raise _reported(name, turn, note)
         elif kind == Kind.READY and mark.stamp.epoch == session.epoch:

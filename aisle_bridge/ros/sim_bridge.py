@@ -23,7 +23,7 @@ from aisle_bridge.ros.remotes import Remotes
 from aisle_bridge.ros.run import Run
 from aisle_bridge.ros.sim_parameters import PARAMETERS
 from aisle_bridge.ros.sim_settings import SimSettings
-from aisle_bridge.ros.spinner import IDLE_S, Spinner
+from aisle_bridge.ros.spinner import IDLE_S, LOOK_AROUND_S, Spinner
 from aisle_bridge.ros.stock import StockAdapter
 from aisle_bridge.ros.turn_services import TurnServices
 from aisle_bridge.ros.view import Timeline, View
@@ -63,8 +63,8 @@ class SimBridge(ManagedNode):
         scene = undo.enter_context(closing(Scene(project.scene, self._engine)))
         stage = self._stage = Stage(project, scene, free_run=options.free_run)
 
-        spinner, elsewhere = self.spinner, [name for name, where in placed.items() if where in ("process", "external")]
-        self._remotes = Remotes(self, spinner, project, elsewhere, options.shared_memory, undo)
+        spinner = self.spinner
+        self._remotes = Remotes(self, spinner, project, placed, options.shared_memory, undo)
         self._diagnostics = Diagnostics(self, self.timeline, undo)
         services = TurnServices(spinner, undo)
         self._doors = self._remotes.subscriptions | {
@@ -113,9 +113,7 @@ class SimBridge(ManagedNode):
                 self.done = self.failed = True
         try:
             while not self.done:
-                idle_s = self.run.advance() if self.run else IDLE_S
-                if not (idle_s and self._poll()):
-                    self.spinner.spin(idle_s)
+                self._wait(self.run.advance() if self.run else IDLE_S)
                 if self._view:
                     self._view.refresh()
                     self._diagnostics.refresh()
@@ -127,16 +125,22 @@ class SimBridge(ManagedNode):
         finally:
             self.release()
 
-    def _poll(self) -> bool:
-        """Catches up on the recording while the next participant works, then takes its word if that comes soon."""
-        if not (run := self.run) or run.state != RunStatus.RUNNING or run.autopilot:
-            return False
-        session = run.session
+    def _wait(self, seconds: float) -> None:
+        """Waits where the word of the next participant will come from, and catches up on the recording meanwhile."""
+        run, spinner = self.run, self.spinner
+        if not seconds or not run or run.state not in (RunStatus.RUNNING, RunStatus.PAUSED) or run.autopilot:
+            return spinner.spin(seconds)
+        session, pipes = run.session, self._remotes.pipes
+        closed = session.bridge.barrier.inbox.current.marks
+        awaited = next((name for name in session.plan.flow if name not in closed), "")
         with run.guarded:
             session.catch_up()
-        closed = session.bridge.barrier.inbox.current.marks
-        door = next((self._doors.get(name) for name in session.plan.flow if name not in closed), None)
-        return door is not None and self.spinner.poll(door)
+        if run.over:
+            return None
+        if pipes and pipes.owed <= 0 and awaited in self._remotes.subscriptions:
+            pipes.receive(min(seconds, LOOK_AROUND_S))
+            return spinner.spin(0)
+        return None if awaited in self._doors and spinner.poll(self._doors[awaited]) else spinner.spin(seconds)
 
     def _begin(self) -> None:
         options = self._options
@@ -178,6 +182,7 @@ class SimBridge(ManagedNode):
             plan=self._stage.project.plan.fingerprint,
             info=self._stage.info,
             shared_memory=self._remotes.shared_memory,
+            pipes=self._remotes.pipes_address,
         )
         if run := self.run:
             settings = run.session.settings

@@ -12,7 +12,7 @@ PARAMETERS: dict[str, tuple[str | int | float, str]] = {
     "out": ("", "An empty or new folder for the run's files. By default a new one in out/, and in free-run mode none."),
     "free_run": (False, "Step by the wall clock, with unstamped commands. Such a run attests nothing."),
     "real_time_factor": (0.0, "Run no faster than this, which changes no result. 0 means no limit, and 1 in free-run."),
-    "shared_memory": (True, "Pass images to Python nodes on this host through memory instead of DDS."),
+    "shared_memory": (True, "Let our own nodes on this host use shared memory and pipes instead of DDS."),
     "exit_on_end": (False, "End the process with its run, with status 1 if that failed."),
     "autostart": (False, "Configure and activate at start."),
 }

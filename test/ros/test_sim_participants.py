@@ -31,7 +31,12 @@ class Arm(Participant):
 class Eye(Participant):
     echo = 0.0
     def on_echo(self, echo): self.echo = float(echo.data.sum())
-    def on_image(self, image): self.send("seen", [image.data.mean() / 255 + self.echo / 100])
+    def on_start(self): self.kept = []
+    def on_image(self, image):
+        self.kept.append(image)  # The oldest is read long after its place in shared memory has been used again.
+        seen = self.kept.pop(0) if len(self.kept) > 6 else image
+        # Every other one is too large for a pipe.
+        self.send("seen", np.full(image.seq % 2 * 999 + 1, seen.data.mean() / 255 + self.echo / 100))
 
 class Hand(Participant):
     seen = 0.0
@@ -41,6 +46,10 @@ class Hand(Participant):
 
 class Relay(Participant):
     def on_cmd(self, cmd): self.send("cmd", cmd.data)
+
+class Log(Participant):
+    def on_message(self, name, message):
+        with (self.run.out / "log").open("a") as file: print(f"{name}{message.seq}", file=file)
 
 class Tap(Participant):
     frames = 0
@@ -70,9 +79,9 @@ def loop(folder, episode_s=0.5, **placements):
     return write_graph(folder, graph | {"watchdog": {"turn_s": 60}}, CODE)
 
 
-@pytest.mark.parametrize("shared_memory", [True, False])
-def test_mixed_placement_gives_the_embedded_digest_in_each_epoch(cell, tmp_path, shared_memory):
-    graph = loop(tmp_path, eye="external", hand="external")
+@pytest.mark.parametrize(("placement", "shared_memory"), [("process", True), ("external", True), ("process", False)])
+def test_mixed_placement_gives_the_embedded_digest_in_each_epoch(cell, tmp_path, placement, shared_memory):
+    graph = loop(tmp_path, eye=placement, hand=placement)
     for name in ("eye", "hand"):
         cell.participant(graph, name)
     cell.bridge(graph=graph, episodes=2, seed=4, shared_memory=shared_memory)
@@ -80,8 +89,22 @@ def test_mixed_placement_gives_the_embedded_digest_in_each_epoch(cell, tmp_path,
     assert cell.summary()["digest"] == wanted
     first = cell.statuses[-1]
     assert bool(first.shared_memory) == shared_memory
+    assert bool(first.pipes) == (shared_memory and placement == "process")
     assert all(map(cell.transition, ("deactivate", "cleanup", "configure", "activate")))
     assert cell.summary(after=first.turn_epoch)["digest"] == wanted
+
+
+def test_a_tap_hears_what_goes_through_the_pipes_once(cell, tmp_path):
+    graph = one_node()
+    graph["nodes"]["log"] = {"class": "nodes.py:Log", "inputs": {"a": "bridge/joint_state", "b": "arm/joint_cmd"}}
+    path = write_graph(tmp_path, graph, CODE)
+    cell.participant(path, "arm")
+    tap = cell.participant(path, "log")
+    cell.until(lambda: cell.node.count_subscribers(f"{cell.namespace}/sim_bridge/status") == 3)
+    cell.bridge(graph=path, placement="process", out=tmp_path / "run", real_time_factor=0.2, exit_on_end=True)
+    assert cell.summary()["digest"] == embedded_digest(path) and tap.wait(WAIT) == 0
+    heard = (tmp_path / "run" / "log").read_text().split()
+    assert sorted(heard) == sorted(f"{name}{seq}" for name in "ab" for seq in range(1, 21))
 
 
 @pytest.mark.timeout(1200)
@@ -129,7 +152,7 @@ def test_a_frozen_or_killed_tap_changes_nothing(cell, tmp_path, number):
 )
 def test_a_participant_that_fails_or_dies_is_named(cell, tmp_path, mishap, code, cause):
     graph = one_node(watchdog={"turn_s": 3})
-    graph["nodes"]["arm"] |= {"placement": "external", "params": {"mishap": mishap}}
+    graph["nodes"]["arm"] |= {"placement": "process", "params": {"mishap": mishap}}
     arm = cell.participant(path := write_graph(tmp_path, graph, CODE), "arm")
     cell.bridge(graph=path)
     error = cell.summary()["error"]

@@ -17,4 +17,5 @@ string out         # The folder for the run's files on the bridge's host, or emp
 string plan        # A hash of the graph.
 string info        # bridge_info, as JSON.
 string shared_memory   # For this package's own participants, which can take images from there.
+string pipes       # Likewise, for watermarks. Empty if any participant is `external`.
 string summary     # Once FINISHED or FAILED, the object that `aisle run --json` prints. A failure's is in `error`.
