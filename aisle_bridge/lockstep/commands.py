@@ -63,7 +63,7 @@ def command_values(spec: CommandPort, data: NDArray[Any], rows: int | None = Non
         if data.ndim > 1 or data.size != spec.size * (rows or 1):
             raise ValueError(f"it takes {' x '.join(map(str, shape))} value(s), and got shape {data.shape}")
         data = data.reshape(shape)
-    low, high = float(data.min()), float(data.max())
+    low, high = data.item(data.argmin()), data.item(data.argmax())  # quicker than min and max; both find NaN
     if not -_FLOAT32_MAX <= low <= high <= _FLOAT32_MAX:
         raise ValueError("it holds NaN or infinity")
     if low < spec.low or high > spec.high:

@@ -12,8 +12,7 @@ from aisle_bridge.lockstep.cdr import NO_ENV
 from aisle_bridge.lockstep.contract import RESET
 from aisle_bridge.lockstep.faults import Code
 from aisle_bridge.lockstep.messages import ALL_ENVS, Picture, Stamp
-from aisle_bridge.msg import Observation, Payload, Reading, RunStatus
-from aisle_bridge.msg import Stamp as StampMsg
+from aisle_bridge.msg import Payload, Reading, RunStatus
 from aisle_bridge.ros.run import Run
 from aisle_bridge.ros.spinner import Reply, Spinner
 from aisle_bridge.runs.caller import Output, Refusal
@@ -32,6 +31,7 @@ class TurnServices:
     def __init__(self, spinner: Spinner, undo: ExitStack) -> None:
         self._run: Run | None = None
         self._resets: OrderedDict[str, tuple[Any, list[Any]]] = OrderedDict()
+        self._turn_response = Turn.Response()
         self.turn = spinner.serve(Turn, "~/turn", self._turn, urgent=True)
         undo.callback(spinner.destroy, self.turn)
         undo.callback(spinner.destroy, spinner.serve(Reset, "~/reset", self._reset))
@@ -82,11 +82,12 @@ class TurnServices:
                 self._resets.popitem(last=False)
 
     def _get_turn(self, request: Any, reply: Reply) -> None:
-        response = GetTurn.Response(observation=self._observation())
+        response = GetTurn.Response()
+        self._observe(response.observation)
         if run := self._run:
             response.state = run.state
             if run.state in (RunStatus.RUNNING, RunStatus.PAUSED):
-                response.stamp = _stamp(run.session.bridge.stamp)
+                _put(run.session.bridge.stamp, response.stamp)
                 response.waiting_for = run.session.bridge.barrier.holdouts()
         reply(response)
 
@@ -134,25 +135,29 @@ class TurnServices:
         return "the run is still waiting for its participants"
 
     def _answer(self, kind: Callable[..., Any], code: str = "", message: str = "") -> Any:
-        return kind(ok=not code, code=str(code), message=message, observation=self._observation())
+        response = self._turn_response if kind is Turn.Response else kind()
+        response.ok, response.code, response.message = not code, str(code), message
+        self._observe(response.observation)
+        return response
 
-    def _observation(self) -> Any:
-        run = self._run
-        if not run or run.over or not run.caller or not run.caller.station.stamp:
-            return Observation()
-        stamp, readings, payloads = _stamp(run.caller.station.stamp), [], []
-        for name, message in run.caller.inputs:
-            data, env_id = message.data, NO_ENV if message.env_id is None else message.env_id
-            fields = {"port": name, "env_id": env_id, "seq": message.seq, "meta": message.meta_json}
+    def _observe(self, observation: Any) -> None:
+        """Fills in a message, and uses the readings that it holds again: making them takes longer than sending them."""
+        caller = self._run.caller if self._run and not self._run.over else None
+        stamp, spare, readings, payloads = caller and caller.station.stamp, observation.readings[::-1], [], []
+        for name, message in caller.inputs if caller and stamp else ():
+            data = message.data
             if data.dtype == np.float32 and not isinstance(message, Picture):
-                readings.append(Reading(values=array("f", data.tobytes()), **fields))
+                readings.append(found := spare.pop() if spare else Reading())
+                found.values = array("f", data.tobytes())
             else:
                 raw = array("B", data.tobytes())
-                payloads.append(
-                    Payload(stamp=_stamp(message.stamp), dtype=data.dtype.name, shape=data.shape, data=raw, **fields)
-                )
-        return Observation(stamp=stamp, readings=readings, payloads=payloads)
+                payloads.append(found := Payload(dtype=data.dtype.name, shape=data.shape, data=raw))
+                _put(message.stamp, found.stamp)
+            found.port, found.seq, found.meta = name, message.seq, message.meta_json
+            found.env_id = NO_ENV if message.env_id is None else message.env_id
+        observation.readings, observation.payloads = readings, payloads
+        _put(stamp or Stamp(0, 0, 0), observation.stamp)
 
 
-def _stamp(stamp: Stamp) -> Any:
-    return StampMsg(turn_epoch=stamp.epoch, turn_id=stamp.turn, sim_time_ns=stamp.sim_time_ns)
+def _put(stamp: Stamp, message: Any) -> None:
+    message.turn_epoch, message.turn_id, message.sim_time_ns = stamp

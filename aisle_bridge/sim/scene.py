@@ -134,7 +134,7 @@ class Scene:
 
     def _refresh(self) -> None:
         self._coordinates = _frozen(self.physics.coordinates())
-        if not (finite := np.isfinite(self._coordinates)).all():
+        if np.count_nonzero(finite := np.isfinite(self._coordinates)) < finite.size:
             raise StepFailed(np.flatnonzero(~finite.all(axis=1)), "the state holds NaN or infinity")
         self._joints, self._link_poses = _frozen(self.physics.joints(self._coordinates)), None
 
