@@ -1,5 +1,7 @@
 """Graphs in one process, as `aisle run` runs them: recorded, and timed from turn 0 to the last turn."""
 
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import closing
@@ -10,11 +12,17 @@ import psutil
 
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
-from aisle_bridge.runs.project import DEMO_GRAPH
+from aisle_bridge.runs.project import DEMO_GRAPH, Project
 from aisle_bridge.runs.stage import Stage
+from aisle_bridge.sim.scene import Scene
 from benchmark._baseline import against_baseline, plain_loop, row
 from benchmark._nodes import chain
 
+FIRST_TURN = """
+from aisle_bridge.runs.embedded import RunSettings, Stage, load, run_on
+from aisle_bridge.runs.project import DEMO_GRAPH
+run_on(Stage(load(DEMO_GRAPH)), RunSettings(), progress=lambda _: (print(flush=True), exit()))
+"""
 TEN_MINUTES = 90
 """In episodes of the demo, at least."""
 
@@ -35,9 +43,36 @@ def memory(stage: Stage, folder: Path) -> None:
     print(f"MB after each of the demo's {summary['sim_s'] / 60:.1f} simulated minutes (under 2500):", *sizes.values())
 
 
+def start_up() -> float:
+    """Seconds until a new process has committed the demo's turn 0."""
+    began = time.perf_counter()
+    with subprocess.Popen([sys.executable, "-c", FIRST_TURN], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        return time.perf_counter() - began
+
+
+def genesis_cameras(folder: Path, fast: float) -> None:
+    """The four streams alone, without the demo's nodes."""
+    (folder / "scene.yaml").write_text("{extends: desk, renderer: genesis}")
+    ports = ["rgb_overhead", "rgb_wrist", "depth_overhead", "seg_overhead"]
+    with closing(Scene(Project.driven(folder / "scene.yaml").scene)) as scene:
+
+        def turn() -> float:
+            began, dt_ns = time.perf_counter(), scene.contract.dt_ns
+            for step in range(1, 21):
+                scene.step()
+                scene.render([name for name in ports if scene.contract.ports[name].due(step, dt_ns)], 0)
+            return (time.perf_counter() - began) / 20
+
+        scene.render(ports, 0)
+        cost, ratio = against_baseline(scene, turn, 1)
+    row(f"Genesis's own cameras: {cost / fast:.0f} times the demo", cost, ratio)
+
+
 def main(folder: Path) -> None:
+    first = [start_up() for _ in range(3)]
+    print(f"process start to turn 0: {min(first):.1f} s with kernels cached (at most 10), {first[0]:.1f} s at first")
     with closing(Stage(load(DEMO_GRAPH))) as demo:
-        print(f"process start to turn 0: {time.time() - psutil.Process().create_time():.1f} s (at most 10, if cached)")
         row("B: a plain Genesis loop", plain_loop(demo.scene), 1)
         for length, limit in ((1, 1.4), (8, None), (32, None)):
             measure = partial(per_turn, Stage(load(chain(folder, length)), demo.scene), folder)
@@ -45,6 +80,7 @@ def main(folder: Path) -> None:
         cost, ratio = against_baseline(demo.scene, partial(per_turn, demo, folder, 2), 7)
         row(f"the demo, four camera streams: {0.01 / cost:.1f}x real time", cost, ratio, 4.5)
         memory(demo, folder)
+    genesis_cameras(folder, cost)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,14 @@ from aisle_bridge.cli.output import JsonFlag, reporting
 
 app = typer.Typer()
 
-GraphFile = Annotated[Path, typer.Argument(metavar="GRAPH.yaml", help="The graph file.")]
+
+def _graph_path(name: str) -> Path:
+    from aisle_bridge.runs.project import graph_path
+
+    return graph_path(name)
+
+
+GraphFile = Annotated[Path, typer.Argument(parser=_graph_path, metavar="GRAPH.yaml", help="A graph file, or `demo`.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The seed of the first episode.")]
 Episodes = Annotated[int, typer.Option(min=1, help="How many episodes to run, with consecutive seeds.")]
 Jitter = Annotated[
@@ -85,9 +92,8 @@ def check(
         if find_spec("genesis"):
             project.scene.assets()
         plan = project.plan
-        order = sorted(plan.participants, key=plan.depths.__getitem__)
-        text = f"{graph} is valid.\nParticipants: {', '.join(order)}\nTaps: {', '.join(plan.taps) or 'none'}"
-        report.set({"ok": True, "participants": order, "taps": plan.taps}, text)
+        text = f"{graph} is valid.\nParticipants: {', '.join(plan.flow)}\nTaps: {', '.join(plan.taps) or 'none'}"
+        report.set({"ok": True, "participants": plan.flow, "taps": plan.taps}, text)
 
 
 def _check_determinism(graph: Path, seed: int, episodes: int, out: Path | None) -> tuple[dict[str, Any], str]:

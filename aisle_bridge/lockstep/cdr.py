@@ -5,7 +5,7 @@ Going through ROS's message classes would cost several times as much, and need R
 
 import json
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from enum import IntEnum
 from functools import lru_cache
 from struct import Struct, error, pack, unpack_from
@@ -51,22 +51,17 @@ def encode(mark: Watermark, kind: Kind = Kind.CLOSE, note: str = "") -> bytes:
 
 def encode_parts(mark: Watermark, kind: Kind = Kind.CLOSE, note: str = "") -> list[bytes | memoryview]:
     """The bytes in pieces, among which arrays are not copied."""
-    counts = mark.emitted_counts
-    head = b"".join((
-        _HEAD.pack(_LITTLE_ENDIAN, *mark.stamp, mark.work_ns, mark.consumed, kind, mark.shutdown),
-        _names(mark.sender, note, mark.closed_outputs),
-        pack(f"<I{len(counts)}iI", len(counts), *counts, len(mark.messages)),
-    ))  # fmt: skip
+    (epoch, turn, sim_time_ns), sender, outputs, counts, messages, consumed, shutdown, work_ns = mark
+    head = _HEAD.pack(_LITTLE_ENDIAN, epoch, turn, sim_time_ns, work_ns, consumed, kind, shutdown)
+    head += _outline(sender, note, outputs, counts, len(messages))
     parts: list[bytes | memoryview] = [head]
     size = len(head) - 4
-    for message in mark.messages:
+    for message in messages:
         data, env = message.data, message.env_id
         before = b"".join((
             bytes(-size % 8),
             _PAYLOAD_HEAD.pack(*message.stamp, message.seq, NO_ENV if env is None else env),
-            _layout(message.port, data.dtype, data.shape),
-            _string(message.meta_json),
-            _COUNT.pack(data.nbytes),
+            _layout(message.port, data.dtype, data.shape, message.meta_json),
         ))  # fmt: skip
         parts += before, data.tobytes() if data.nbytes < _COPIED_BYTES else data.reshape(-1).view(np.uint8).data
         size += len(before) + data.nbytes
@@ -121,15 +116,17 @@ def _string(text: str) -> bytes:
     return _COUNT.pack(len(raw) + 1) + raw + bytes(4 - len(raw) % 4)
 
 
-@lru_cache(maxsize=4096)
-def _names(sender: str, note: str, outputs: Iterable[str]) -> bytes:
-    names = [_string(name) for name in outputs]
-    return b"".join((_string(sender), _string(note), _COUNT.pack(len(names)), *names))
+@lru_cache(maxsize=1024)
+def _outline(sender: str, note: str, outputs: tuple[str, ...], counts: tuple[int, ...], payloads: int) -> bytes:
+    names = b"".join(map(_string, outputs))
+    numbers = pack(f"<I{len(counts)}iI", len(counts), *counts, payloads)
+    return _string(sender) + _string(note) + _COUNT.pack(len(outputs)) + names + numbers
 
 
-@lru_cache(maxsize=4096)
-def _layout(port: str, dtype: np.dtype[np.generic], shape: tuple[int, ...]) -> bytes:
-    return _string(port) + _string(_NAMES[dtype]) + pack(f"<I{len(shape)}I", len(shape), *shape)
+@lru_cache(maxsize=128)
+def _layout(port: str, dtype: np.dtype[np.generic], shape: tuple[int, ...], meta: str) -> bytes:
+    axes, size = pack(f"<I{len(shape)}I", len(shape), *shape), _COUNT.pack(math.prod(shape) * dtype.itemsize)
+    return _string(port) + _string(_NAMES[dtype]) + axes + _string(meta) + size
 
 
 def _read_string(raw: bytes, at: int) -> tuple[str, int]:

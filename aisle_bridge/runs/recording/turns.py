@@ -55,10 +55,10 @@ def encode_body(stamp: Stamp, state: NDArray[np.float64], marks: Sequence[Waterm
     parts, offsets = list[bytes](), []
     at = BODY + _HEAD.size + state.nbytes + 4 * len(marks) + 8
     for mark in marks:
-        padding, raw = (len(CDR) - at) % 8, cdr.encode(mark)[len(CDR) :]
+        padding, raw = (4 - at) % 8, b"".join(cdr.encode_parts(mark))[4:]  # without its own CDR
         parts += bytes(padding), raw
-        offsets.append(at + padding)
-        at += padding + len(raw)
+        offsets.append(at := at + padding)
+        at += len(raw)
     index = pack(f"<{len(marks) + 2}I", len(marks), *offsets, len(marks))
     return b"".join((_HEAD.pack(*stamp, len(state), state.size), state.tobytes(), index, *parts))
 

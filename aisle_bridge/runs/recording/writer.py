@@ -19,7 +19,7 @@ from aisle_bridge.runs.recording import turns
 from aisle_bridge.runs.recording.manifest import ENDING, FILE_NAME, FORMAT, MANIFEST, Ending, Manifest, Status, link
 from aisle_bridge.runs.stage import Stage
 
-BATCH, LAG = 16, 8
+BATCH, LAG = 32, 8
 """Turns are encoded in batches, which is cheaper, and late enough for their images to have been drawn."""
 FLUSH_S = 0.5
 """What a killed run can lose, in wall time. It also bounds the images that a slow run keeps waiting."""
@@ -89,6 +89,9 @@ class Recorder:
         """Takes a turn as it opens. What the nodes send in it is read from the round later."""
         self._turn += 1
         self._waiting.append((opened, self._scene.state(), self._scene.read("joint_state")))
+        if len(self._waiting) > LAG and not self._full_images:  # lets the renderer have its memory back
+            marks = self._waiting[-1 - LAG][0].marks
+            marks[BRIDGE] = _with_hashes(marks[BRIDGE])
         if time.monotonic() > self._flushed + FLUSH_S:
             with self._writing():
                 self._write(len(self._waiting) - 1)
@@ -117,7 +120,11 @@ class Recorder:
         for sent, state, joints in batch:
             opening = sent.marks[BRIDGE]
             marks = [opening if self._full_images else _with_hashes(opening)]
-            marks += [_with_messages(sent, sent.marks[node]) for node in self._participants if node in sent.marks]
+            marks += [
+                mark if len(mark.messages) == sum(mark.emitted_counts) else _with_messages(sent, mark)
+                for mark in map(sent.marks.get, self._participants)
+                if mark
+            ]
             if opening.stamp.turn:
                 self._file.add(opening.stamp, state.astype(np.float64), joints[0].astype(np.float64), marks)
             else:  # Until its first reset, the scene holds whatever an earlier run left.
@@ -147,6 +154,4 @@ def _with_hashes(mark: Watermark) -> Watermark:
 
 def _with_messages(sent: Round, mark: Watermark) -> Watermark:
     """A watermark with all its messages, also those that travelled on their own."""
-    if len(mark.messages) == sum(mark.emitted_counts):
-        return mark
     return mark._replace(messages=tuple([m for port in mark.closed_outputs for m in sent.ordered((mark.sender, port))]))
