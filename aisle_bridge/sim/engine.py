@@ -6,6 +6,7 @@ import sys
 
 import coacd
 import genesis as gs
+import torch
 
 from aisle_bridge.errors import AisleError
 from aisle_bridge.sim.schema import Backend
@@ -43,12 +44,23 @@ def start(backend: Backend = "cpu") -> None:
     except gs.GenesisException as error:
         cause = error.__cause__ or error
         raise BackendError(f"the back end {backend} cannot be used here, and no other is tried: {cause}") from error
+    # Genesis makes this thread flush subnormal floats to zero, and a node here would compute other bits than elsewhere.
+    torch.set_flush_denormal(False)
     coacd.set_log_level("error")
     logger = logging.getLogger("genesis")
     logger.addFilter(_is_news)
     for handler in logger.handlers:
         if isinstance(handler, logging.StreamHandler):
             handler.setStream(sys.stderr)
+
+
+def step(scene: gs.Scene) -> None:
+    """Steps in the floating-point mode that Genesis expects, and leaves the usual one behind."""
+    torch.set_flush_denormal(True)
+    try:
+        scene.sim.step()
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -98,7 +98,7 @@ class GenesisPhysics:
     def step(self, targets: Floats | None) -> None:
         if targets is not None:
             self._solver.control_dofs_position(targets if self._batched else targets[0], self._dofs)
-        self.scene.sim.step()
+        engine.step(self.scene)
         # Genesis would only report a failed step in the next one, after its state had been published.
         try:
             self.scene.sim.check_errno()

@@ -90,3 +90,9 @@ def test_twenty_resets_show_nothing_but_their_snapshot_which_the_seed_decides(tu
             moved = turn(Output("joint_cmd", first + 0.01 * count + 0.3))["joint_state"].data
         assert moved[0] > 0.1
     assert len(set(snapshots.values())) == 10
+
+
+def test_a_node_beside_genesis_computes_as_it_would_in_a_process_of_its_own(desk):
+    desk.reset({0: 0})
+    desk.step()
+    assert (np.float32(1e-38) / np.float32(100)).tobytes() == (71362).to_bytes(4, "little")

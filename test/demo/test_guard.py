@@ -65,7 +65,7 @@ def test_a_behavioral_reset_takes_the_arm_from_where_it_was_and_leaves_it_where_
 
 
 # Genesis makes its thread flush subnormal numbers to zero.
-ANGLES = st.floats(allow_subnormal=False)
+ANGLES = st.floats()
 
 
 @given(st.lists(st.tuples(st.sampled_from(["joint_cmd", "behavioral_cmd"]), ANGLES, st.integers(1, 9))))

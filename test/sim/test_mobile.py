@@ -74,7 +74,7 @@ def test_only_a_mobile_scene_announces_its_frames(mobile, desk):
 
 
 # Genesis makes the process flush subnormal numbers to zero.
-@given(*(st.floats(-end, end, allow_subnormal=False) for end in (2, 2, 4, 4)))
+@given(*(st.floats(-end, end) for end in (2, 2, 4, 4)))
 def test_a_scan_stops_where_walking_along_each_ray_first_crosses_an_outline(x, y, yaw, turned):
     objects = {
         "wall": {"box": [0.4, 2, 1], "pos": [1.003, 0.007, 0.5], "rpy": [0, 0, turned], "fixed": True},
