@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import rclpy
 from rclpy.parameter import Parameter
+from ros.loopback import isolate
 
 from aisle_bridge.lockstep.episodes import EPISODES
 from aisle_bridge.lockstep.messages import Stamp
@@ -74,7 +75,8 @@ def serve(
 
 @contextmanager
 def workplace() -> Iterator[Path]:
-    rclpy.init(args=_QUIET)
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder)
-    rclpy.shutdown()
+    with ExitStack() as held:
+        isolate(held)
+        rclpy.init(args=_QUIET)
+        held.callback(rclpy.try_shutdown)
+        yield Path(held.enter_context(tempfile.TemporaryDirectory()))

@@ -22,15 +22,12 @@ from itertools import groupby
 from pathlib import Path
 
 import psutil
+from e1.rig import POLICY, Emulator, Served, link_options
+from intents.rig import wait_for, walk
+from ros.loopback import reserve_domain
 
 from aisle_bridge.intents.ledger import LedgerReader
 from aisle_bridge.intents.state import ledger_path
-
-sys.path.append(str(Path(__file__).parents[1] / "test"))
-
-from e1.rig import POLICY, Emulator, Served, link_options
-from intents.rig import wait_for, walk
-from ros.conftest import reserve_domain
 
 ALLOWED = {"MB": 5, "descriptors": 0, "threads": 0}
 """How far each floor may rise. SQLite's cache alone takes 2 MB as the ledger fills."""

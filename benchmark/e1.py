@@ -14,7 +14,6 @@ import http.client
 import random
 import signal
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -23,12 +22,9 @@ from itertools import count
 from pathlib import Path
 
 import psutil
-
-sys.path.append(str(Path(__file__).parents[1] / "test"))
-
 from e1.rig import NO_POLICY, POLICY, Emulator, Served, has_cyclonedds, link_options, owner
 from intents.rig import STRICT, walk
-from ros.conftest import reserve_domain
+from ros.loopback import reserve_domain
 
 REFERENCE_POLL_MS = 50
 STOPS, WALKS, SIGNALS, DRY_RUNS = 200, 5, 3, 5

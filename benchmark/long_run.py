@@ -11,7 +11,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-TESTS = Path(__file__).parents[1] / "test"
+from benchmark import TESTS
+
 KINEMATIC = os.environ | {"PYTHONPATH": f"{TESTS / 'runs' / 'without_genesis'}:{TESTS}"}
 GRAPH = """
 episode_s: 6

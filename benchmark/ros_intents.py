@@ -4,12 +4,12 @@ It is timed from just before the request is sent to the link's `stop`, idle and 
 benchmark/intents.py, and against the same baseline.
 """
 
-import tempfile
 from pathlib import Path
 
 import rclpy
 from std_srvs.srv import Trigger
 
+from benchmark._ros import workplace
 from benchmark.intents import running, time_stops
 
 NODE = "from aisle_bridge.ros.e1_bridge import main; main()"
@@ -37,11 +37,9 @@ def measure(folder: Path, label: str, loaded: bool) -> None:
 
 
 def main() -> None:
-    rclpy.init()
-    with tempfile.TemporaryDirectory() as scratch:
+    with workplace() as scratch:
         measure(Path(scratch, "idle"), "by ROS, idle", loaded=False)
         measure(Path(scratch, "loaded"), "by ROS, 20 pollers and kinematic dry-runs", loaded=True)
-    rclpy.shutdown()
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ for file in benchmark/[!_]*.py; do
     if [[ $module != benchmark.ros* ]]; then
         env -u PYTHONPATH .venv/bin/python -m "$module" || status=1
     elif [[ -n $ros ]]; then
-        PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}$root ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST "$ros" "$module" || status=1
+        "$ros" "$module" || status=1
     else
         echo "Skipped: no ROS 2 is sourced and the rclpy wheels are x86-64 only."
     fi

@@ -102,6 +102,7 @@ run_module() {
         [[ $argument == [!/]*/* && -e ${argument%%::*} ]] && argument=$root/$argument
         arguments+=("$argument")
     done
+    [[ $2 != benchmark.* ]] || export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}$root
     cd "$1"
     exec python -m "$2" "${arguments[@]}"
 }

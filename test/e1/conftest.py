@@ -1,7 +1,7 @@
 from contextlib import ExitStack, closing
 
 import pytest
-from ros.conftest import reserve_domain
+from ros.loopback import reserve_domain
 
 from e1.rig import Emulator, has_cyclonedds
 
