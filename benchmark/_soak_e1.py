@@ -1,6 +1,6 @@
 """Intents and stops on the emulated E1, for half an hour. It fails if a motion goes astray or a process grows.
 
-    python -m benchmark._soak_e1 [MINUTES]
+    .venv/bin/python -m benchmark._soak_e1 [MINUTES]
 
 A real `aisle bridge serve --link dds` gets one walk after another, each with values of its own. Every other one is cut
 short by an emergency stop and a release. Each is also asked for before its approval and again after its end, which must

@@ -24,7 +24,7 @@ from aisle_bridge.ros.channels import TAP_TURNS, TURNS, Channel, channels_into, 
 from aisle_bridge.ros.lifecycle import LATCHED, ros_process
 from aisle_bridge.ros.pipes import Pipes
 from aisle_bridge.ros.shared_frames import FrameReader
-from aisle_bridge.ros.spinner import IDLE_S, LOOK_AROUND_S, Spinner
+from aisle_bridge.ros.spinner import IDLE_S, Spinner
 from aisle_bridge.runs.hosting import Host, feed_tap, start
 from aisle_bridge.runs.project import Project, graph_path
 from aisle_bridge.runs.taps import tap_inputs
@@ -80,7 +80,7 @@ class Member:
         if not pipes:
             spin(IDLE_S, [subscription for sender, subscription in self._senders if sender in missing])
         elif missing and pipes.owed <= 0:
-            pipes.receive(LOOK_AROUND_S)
+            pipes.receive(IDLE_S)
             spin(0)
         else:
             spin(IDLE_S)
@@ -132,7 +132,7 @@ class ParticipantNode(Node):
         project.check_classes([role])
         super().__init__(role)
         self.project, self.role, self.bridge = project, role, bridge
-        self.spinner = Spinner(self)
+        self.spinner = Spinner(self, look_around_s=IDLE_S)
         self.publisher = self.create_publisher(WatermarkMsg, Channel(role).topic(bridge), TURNS)
         self._status = RunStatus()
         self.create_subscription(RunStatus, f"{bridge}/status", partial(setattr, self, "_status"), LATCHED)

@@ -48,8 +48,8 @@ class _WaitSet:
 class Spinner:
     """Only a service's handler, or the code between two spins, may destroy a subscription or a service."""
 
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, node: Node, look_around_s: float = LOOK_AROUND_S) -> None:
+        self._node, self._look_around_s = node, look_around_s
         self._urgent: set[Any] = set()
         self._handlers: dict[Any, Callable[[Any, Reply], None]] = {}
         self._turn_set: _WaitSet | None = None
@@ -83,7 +83,7 @@ class Spinner:
             self._node.destroy_subscription(entity)
 
     def spin(self, seconds: float, awaited: Sequence[Any] = ()) -> None:
-        """Waits up to this long, and serves what has come. With 0, it looks only every LOOK_AROUND_S.
+        """Waits up to this long, and serves what has come. With 0, it looks only every `look_around_s`.
 
         If the turn can only go on once each of the `awaited` subscriptions has had a message, this sleeps until the
         last of them has: waking up costs more than a message.
@@ -102,7 +102,7 @@ class Spinner:
         else:
             subscriptions, services = self._everything().wait(min(max(seconds, 0), IDLE_S))
             if seconds <= 0 or not self._urgent.isdisjoint((*subscriptions, *services)):
-                self._look_at = time.monotonic() + LOOK_AROUND_S
+                self._look_at = time.monotonic() + self._look_around_s
         for subscription in subscriptions:
             self._take(subscription)
         for service in services:
