@@ -4,9 +4,11 @@ It is timed from just before the request is sent to the link's `stop`, idle and 
 benchmark/intents.py, and against the same baseline.
 """
 
+import time
 from pathlib import Path
 
 import rclpy
+from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import Trigger
 
 from benchmark._ros import workplace
@@ -22,12 +24,13 @@ def measure(folder: Path, label: str, loaded: bool) -> None:
     arguments += [part for name, value in settings.items() for part in ("-p", f"{name}:={value}")]
     node = rclpy.create_node("caller", namespace=namespace)
     client = node.create_client(Trigger, "e1_bridge/emergency_stop")
+    (executor := SingleThreadedExecutor()).add_node(node)
 
     def stop() -> None:
-        reply = client.call_async(Trigger.Request())
-        rclpy.spin_until_future_complete(node, reply, timeout_sec=10)
-        if not reply.done():
-            raise RuntimeError("The stop got no answer.")
+        reply, deadline = client.call_async(Trigger.Request()), time.monotonic() + 10
+        while not reply.done():  # Jazzy's spin_until_future_complete takes more of a core with every call
+            assert time.monotonic() < deadline, "The stop got no answer."
+            executor.spin_once(1)
 
     with running(folder, NODE, *arguments) as server:
         client.wait_for_service(60)
