@@ -1,4 +1,4 @@
-"""A million turns over DDS through two processes, with a reset every thousand. It fails if a turn is lost or the
+"""A million turns through two ROS processes, with a reset every thousand. It fails if a turn is lost or the
 processes grow.
 
     tools/ros_colcon.sh benchmark._soak_ros [TURNS]

@@ -2,9 +2,10 @@
 
 Each run is recorded and journalled as usual. The rate is taken over the later two thirds of the seeds, when every
 worker has built its scene. One graph sways the arm without cameras. The other is the demo, whose cameras already draw
-on a second core, so two workers need four cores to double it.
+on a second core, so two workers need four cores to double it. It is also run with one worker held to one core.
 """
 
+import os
 import tempfile
 import time
 from contextlib import closing
@@ -23,7 +24,7 @@ bridge: {inputs: {joint_cmd: sway/joint_cmd}}
 
 def seeds_a_second(graph: Path, folder: Path, workers: int, seeds_each: int) -> float:
     finished: list[float] = []
-    with closing(Campaign(graph, folder / f"{graph.stem}-{workers}")) as campaign:
+    with closing(Campaign(graph, Path(tempfile.mkdtemp(dir=folder)))) as campaign:
         campaign.run(range(workers * seeds_each), workers=workers, progress=lambda _: finished.append(time.monotonic()))
     warm = finished[len(finished) // 3 - 1 :]
     return (len(warm) - 1) / (warm[-1] - warm[0])
@@ -35,6 +36,9 @@ def main() -> None:
         for name, graph, seeds_each in (("no cameras", sway, 18), ("the demo", DEMO_GRAPH, 6)):
             one, two = (seeds_a_second(graph, Path(scratch), workers, seeds_each) for workers in (1, 2))
             print(f"{name}: {one:.2f} seeds/s with one worker, {two:.2f} with two = {two / one:.2f} (at least 1.7)")
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        one = seeds_a_second(DEMO_GRAPH, Path(scratch), 1, 6)
+        print(f"the demo: {one:.2f} seeds/s with one worker on one core; two on all cores = {two / one:.2f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Turns over DDS, recorded, with each participant in a process of its own.
+"""Turns under ROS, recorded, with each participant in a process of its own.
 
 The turn service's caller is `_caller.py`. Its many-env rows are against a plain loop of as many envs. The built-in node
 that runs episodes stays in the bridge, as it does under launch.

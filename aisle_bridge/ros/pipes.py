@@ -1,4 +1,4 @@
-"""Carries watermarks between the processes that one launch has started, at half the cost of DDS.
+"""Carries watermarks between the processes that one launch has started, for less than DDS costs.
 
 Each process reads one pipe, which the bridge has made and all open through /proc. A watermark that is too large for
 one atomic write goes over DDS, and the pipe only says that it is coming.
