@@ -8,7 +8,9 @@ on a second core, so two workers need four cores to double it. It is also run wi
 import os
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from aisle_bridge.runs.campaign.driver import Campaign
@@ -30,14 +32,21 @@ def seeds_a_second(graph: Path, folder: Path, workers: int, seeds_each: int) -> 
     return (len(warm) - 1) / (warm[-1] - warm[0])
 
 
+def compare(name: str, rate: Callable[[int], float]) -> float:
+    """Returns the rate with two workers."""
+    one, two = rate(1), rate(2)
+    print(f"{name}: {one:.2f} seeds/s with one worker, {two:.2f} with two = {two / one:.2f} (at least 1.7)")
+    return two
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         (sway := Path(scratch) / "sway.yaml").write_text(SWAY)
-        for name, graph, seeds_each in (("no cameras", sway, 18), ("the demo", DEMO_GRAPH, 6)):
-            one, two = (seeds_a_second(graph, Path(scratch), workers, seeds_each) for workers in (1, 2))
-            print(f"{name}: {one:.2f} seeds/s with one worker, {two:.2f} with two = {two / one:.2f} (at least 1.7)")
+        compare("no cameras", partial(seeds_a_second, sway, Path(scratch), seeds_each=18))
+        demo = partial(seeds_a_second, DEMO_GRAPH, Path(scratch), seeds_each=6)
+        two = compare("the demo", demo)
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-        one = seeds_a_second(DEMO_GRAPH, Path(scratch), 1, 6)
+        one = demo(1)
         print(f"the demo: {one:.2f} seeds/s with one worker on one core; two on all cores = {two / one:.2f}")
 
 

@@ -56,7 +56,7 @@ def reserve_domain(held):
 
 
 def isolate(held):
-    """For this process and those that it starts, until `held` closes."""
+    """Sets the environment of this process and those that it starts. `held` keeps the domain and the files."""
     folder = Path(held.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
     profile = folder / "fastdds.xml"
     profile.write_text(FAST_DDS)
