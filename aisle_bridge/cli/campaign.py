@@ -31,11 +31,11 @@ def campaign(
     json: JsonFlag = False,
 ) -> None:
     """Run a graph once for each seed, on warm workers, and keep the recording of each failure."""
-    from aisle_bridge.cli.progress import showing_trials, stopping_on_sigterm
+    from aisle_bridge.cli.progress import showing_trials, stopping_on_signals
     from aisle_bridge.runs.campaign.driver import Campaign
     from aisle_bridge.runs.campaign.seeds import parse_seeds
 
-    with reporting(json) as report, stopping_on_sigterm():
+    with reporting(json) as report, stopping_on_signals():
         wanted = parse_seeds(seeds)
         with closing(Campaign(graph, out)) as running:
             print(

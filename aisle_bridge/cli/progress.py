@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from rich.console import Console
@@ -12,6 +12,7 @@ from rich.text import Text
 
 from aisle_bridge.lockstep.messages import Stamp
 from aisle_bridge.runs.campaign.worker import SUCCESS, Trial
+from aisle_bridge.runs.interrupts import interrupt
 from aisle_bridge.runs.project import Project
 from aisle_bridge.runs.replay.scene import Viewer
 from aisle_bridge.runs.stage import Stage
@@ -72,13 +73,13 @@ def showing_trials(done: Sequence[Trial], total: int) -> Iterator[Callable[[Tria
 
 
 @contextmanager
-def stopping_on_sigterm() -> Iterator[None]:
-    """A CI job that is cancelled then closes its files, as after Ctrl-C."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+def stopping_on_signals() -> Iterator[None]:
+    """Ctrl-C, and the SIGTERM of a cancelled CI job, then leave the files whole. An ignored Ctrl-C stays ignored."""
+    with ExitStack() as undo:
+        undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, interrupt))
+        if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+            undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, interrupt))
         yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _bar() -> Progress:

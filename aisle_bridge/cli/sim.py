@@ -55,7 +55,7 @@ def run(
     json: JsonFlag = False,
 ) -> None:
     """Run a graph, with every node in this process, and record it."""
-    from aisle_bridge.cli.progress import built_scene, showing_progress, stopping_on_sigterm
+    from aisle_bridge.cli.progress import built_scene, showing_progress, stopping_on_signals
     from aisle_bridge.lockstep.participant import RunSettings
     from aisle_bridge.runs.embedded import load, run_on
     from aisle_bridge.runs.folders import run_folder
@@ -64,7 +64,7 @@ def run(
     with reporting(json) as report:
         project = load(graph)
         settings = RunSettings(seed=seed, episodes=episodes, out=run_folder(out, graph.stem), full_images=full_images)
-        with built_scene(project) as stage, showing_progress(episodes) as progress, stopping_on_sigterm():
+        with built_scene(project) as stage, showing_progress(episodes) as progress, stopping_on_signals():
             summary = run_on(stage, settings, jitter, progress)
         report.set(summary, describe(summary))
 

@@ -14,6 +14,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from aisle_bridge.errors import AisleError
+from aisle_bridge.runs.interrupts import interrupt
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -117,13 +118,13 @@ def ros_process() -> Iterator[None]:
     """
     signals = (signal.SIGINT, signal.SIGTERM)
 
-    def interrupt(*_: object) -> None:
+    def interrupt_once(*_: object) -> None:
         for number in signals:
             signal.signal(number, signal.SIG_IGN)
-        raise KeyboardInterrupt
+        interrupt()
 
     for number in signals:
-        signal.signal(number, interrupt)
+        signal.signal(number, interrupt_once)
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         with suppress(KeyboardInterrupt):

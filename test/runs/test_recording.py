@@ -10,6 +10,7 @@ from mcap.reader import make_reader
 from mcap.writer import Writer
 from rosbags.highlevel import AnyReader
 
+from aisle_bridge.cli.progress import stopping_on_signals
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.caller import Caller, Output
@@ -17,6 +18,7 @@ from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.project import Project
 from aisle_bridge.runs.recording.reader import NotARecording, Recording
 from aisle_bridge.runs.recording.turns import DamagedRecording
+from aisle_bridge.runs.recording.writer import BATCH, LAG, RecordingFile
 from aisle_bridge.runs.session import Session
 from aisle_bridge.runs.stage import Stage
 from runs.rig import AISLE, aisle, project, record, start, wait_until
@@ -88,6 +90,27 @@ def test_a_run_that_is_killed_stays_readable_and_says_so(tmp_path, number, statu
     replayed = aisle("replay", file)
     assert (replayed["ok"], replayed["status"]) == (True, status)
     assert replayed["turns"] >= flushed
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_in_the_middle_of_a_write_loses_no_turn(tmp_path, monkeypatch, number):
+    add = RecordingFile.add
+
+    def add_and_stop(file, stamp, *rest):
+        add(file, stamp, *rest)
+        if stamp.turn == 5:
+            signal.raise_signal(number)
+
+    monkeypatch.setattr(RecordingFile, "add", add_and_stop)
+    monkeypatch.setattr("aisle_bridge.runs.recording.writer.FLUSH_S", 1e6)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    try:
+        with pytest.raises(KeyboardInterrupt), stopping_on_signals():
+            record(project(tmp_path, judge=False, graph={"episode_s": 10}))
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    run = Recording(tmp_path / "run")
+    assert (run.status, run.length) == ("interrupted", BATCH + LAG)
 
 
 def test_a_file_cut_off_anywhere_is_incomplete_and_never_passes_for_whole(tmp_path, monkeypatch):

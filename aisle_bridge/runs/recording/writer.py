@@ -15,6 +15,7 @@ from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.inbox import Round
 from aisle_bridge.lockstep.messages import BRIDGE, Message, Picture, Stamp, Watermark
 from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.interrupts import uninterrupted
 from aisle_bridge.runs.recording import turns
 from aisle_bridge.runs.recording.manifest import ENDING, FILE_NAME, FORMAT, MANIFEST, Ending, Manifest, Status, link
 from aisle_bridge.runs.stage import Stage
@@ -133,13 +134,14 @@ class Recorder:
     @contextmanager
     def _writing(self) -> Iterator[None]:
         """If writing is cut short, nothing more is added, so that the file stays valid as far as it goes."""
-        self._whole = False
-        try:
-            yield
-        except OSError as error:
-            cause = f"{self._path} cannot be written: {error.strerror or error}"
-            raise Fault(Code.RECORDING_FAILED, BRIDGE, None, max(self._turn, 0), cause) from None
-        self._whole = True
+        with uninterrupted():
+            self._whole = False
+            try:
+                yield
+            except OSError as error:
+                cause = f"{self._path} cannot be written: {error.strerror or error}"
+                raise Fault(Code.RECORDING_FAILED, BRIDGE, None, max(self._turn, 0), cause) from None
+            self._whole = True
 
 
 def _with_hashes(mark: Watermark) -> Watermark:
