@@ -26,14 +26,14 @@ def run_graph(
     """
     from aisle_bridge.lockstep.participant import RunSettings
     from aisle_bridge.runs.embedded import load, run_on
-    from aisle_bridge.runs.stage import Stage
+    from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
     def run(graph: Path | str, *, seed: int = 0, episodes: int = 1, jitter: int | None = None) -> dict[str, Any]:
         project = load(request.path.parent / graph)
         out = tmp_path_factory.mktemp("run")
         print(f"To replay this run: aisle replay {out}")
         key = project.scene.source.path.resolve().parent, project.scene.config.model_dump_json()
-        stage = Stage(project, _aisle_scenes.pop(key, None))
+        stage = LoadedGraph(project, _aisle_scenes.pop(key, None))
         summary = run_on(stage, RunSettings(seed=seed, episodes=episodes, out=out), jitter)
         _aisle_scenes[key] = stage.scene  # not reached if the simulator raised, which leaves a scene beyond use
         if not summary["ok"]:

@@ -13,7 +13,7 @@ from aisle_bridge.srv import Reset, Turn
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 
-from aisle_bridge.ros.lifecycle import LATCHED
+from aisle_bridge.ros.common.lifecycle import LATCHED
 from benchmark._nodes import homes, sway
 
 rclpy.init()

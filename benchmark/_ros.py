@@ -17,7 +17,7 @@ from ros.loopback import isolate
 
 from aisle_bridge.lockstep.episodes import EPISODES
 from aisle_bridge.lockstep.messages import Stamp
-from aisle_bridge.ros.sim_bridge import SimBridge
+from aisle_bridge.ros.sim.sim_bridge import SimBridge
 from aisle_bridge.runs.project import Project
 from aisle_bridge.sim.scene import Scene
 
@@ -47,7 +47,7 @@ class TimedBridge(SimBridge):
 
 def participants(graph: Path) -> list[list[str]]:
     """A program for each node that `placement:=process` starts."""
-    project, start = Project(graph), "import aisle_bridge.ros.participant as it; it.main()"
+    project, start = Project(graph), "import aisle_bridge.ros.sim.turns.participant as it; it.main()"
     return [["-c", start, str(graph), name] for name in project.graph.nodes if name != EPISODES]
 
 

@@ -13,7 +13,7 @@ import psutil
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.project import DEMO_GRAPH, Project
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.sim.scene import Scene
 from benchmark._baseline import against_baseline, plain_loop, row
 from benchmark._nodes import chain
@@ -27,13 +27,13 @@ TEN_MINUTES = 90
 """In episodes of the demo, at least."""
 
 
-def per_turn(stage: Stage, folder: Path, episodes: int = 1) -> float:
+def per_turn(stage: LoadedGraph, folder: Path, episodes: int = 1) -> float:
     summary = run_on(stage, RunSettings(seed=100, episodes=episodes, out=Path(tempfile.mkdtemp(dir=folder))))
     assert summary["ok"], summary
     return summary["wall_s"] / summary["turns"]
 
 
-def memory(stage: Stage, folder: Path) -> None:
+def memory(stage: LoadedGraph, folder: Path) -> None:
     sizes = {}
 
     def sample(summary: dict) -> None:
@@ -72,10 +72,10 @@ def genesis_cameras(folder: Path, fast: float) -> None:
 def main(folder: Path) -> None:
     first = [start_up() for _ in range(3)]
     print(f"process start to turn 0: {min(first):.1f} s with kernels cached (at most 10), {first[0]:.1f} s at first")
-    with closing(Stage(load(DEMO_GRAPH))) as demo:
+    with closing(LoadedGraph(load(DEMO_GRAPH))) as demo:
         row("B: a plain Genesis loop", plain_loop(demo.scene), 1)
         for length, limit in ((1, 1.4), (8, None), (32, None)):
-            measure = partial(per_turn, Stage(load(chain(folder, length)), demo.scene), folder)
+            measure = partial(per_turn, LoadedGraph(load(chain(folder, length)), demo.scene), folder)
             row(f"{length} participant(s), no cameras", *against_baseline(demo.scene, measure, 5), limit)
         cost, ratio = against_baseline(demo.scene, partial(per_turn, demo, folder, 2), 7)
         row(f"the demo, four camera streams: {0.01 / cost:.1f}x real time", cost, ratio, 4.5)

@@ -17,8 +17,8 @@ import numpy as np
 from aisle_bridge.gym import PickAndPlace, SceneVectorEnv, Task
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load
-from aisle_bridge.runs.session import Session
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.runs.runtime.session import Session
 from benchmark._baseline import plain_loop, row
 from benchmark._nodes import chain, homes, sway
 
@@ -32,7 +32,7 @@ def timed(step: Callable[[int], object], steps: int) -> float:
     return (time.perf_counter() - began) / steps
 
 
-def embedded(stage: Stage, steps: int) -> float:
+def embedded(stage: LoadedGraph, steps: int) -> float:
     with Session(stage, RunSettings()) as session:
         session.host(stage.project.graph.nodes)
         session.start()
@@ -47,7 +47,7 @@ def gymnasium(envs: SceneVectorEnv, steps: int) -> float:
 
 
 def compare(n_envs: int, steps: int, folder: Path) -> None:
-    with closing(Stage(load(chain(folder, 1, n_envs, episode_s=1000)))) as stage:
+    with closing(LoadedGraph(load(chain(folder, 1, n_envs, episode_s=1000)))) as stage:
         scene = stage.scene
         bare, judged = (
             SceneVectorEnv(n_envs, task=task, engine=lambda _: scene.physics) for task in (Task, PickAndPlace)

@@ -30,17 +30,17 @@ from typing import Any
 
 from aisle_bridge.intents.gate import Gate
 from aisle_bridge.intents.ledger import EXECUTION, RECEIPT, Ledger
+from aisle_bridge.intents.links.mock import MockLink
 from aisle_bridge.intents.profile import load_profile
 from aisle_bridge.intents.records import Intent
 from aisle_bridge.intents.state import ledger_path, token_path
-from aisle_bridge.links.mock import MockLink
 
 REFERENCE_POLL_MS = 50
 POLLERS, STOPS, EXECUTES = 20, 400, 200
 WALK = {"capability": "control.high.walk", "parameters": {"x": "0.1", "duration_ms": "1"}}
 BUSY_DRY_RUN = """
 import time
-from aisle_bridge.links.mock import MockLink
+from aisle_bridge.intents.links.mock import MockLink
 def rehearse(link, motion, quick=MockLink.rehearse):
     end = time.monotonic() + 0.1
     while time.monotonic() < end:

@@ -13,7 +13,7 @@ from pathlib import Path
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.project import DEMO_GRAPH
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from benchmark._baseline import plain_loop, row
 
 ROUNDS = 7
@@ -25,7 +25,7 @@ def cost(folder: Path) -> None:
         summary = run_on(stage, RunSettings(out=out), taps=False)
         return summary["wall_s"] / summary["turns"], (time.thread_time() - began) / summary["turns"]
 
-    with closing(Stage(load(DEMO_GRAPH))) as stage:
+    with closing(LoadedGraph(load(DEMO_GRAPH))) as stage:
         turn(None)
         rounds = [
             (plain_loop(stage.scene), *turn(None), *turn(out := Path(tempfile.mkdtemp(dir=folder))))

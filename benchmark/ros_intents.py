@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 from benchmark._ros import workplace
 from benchmark.intents import running, time_stops
 
-NODE = "from aisle_bridge.ros.e1_bridge import main; main()"
+NODE = "from aisle_bridge.ros.intents.e1_bridge import main; main()"
 
 
 def measure(folder: Path, label: str, loaded: bool) -> None:

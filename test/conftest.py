@@ -10,7 +10,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def desk():
     """The desk scene in Genesis, built once. A run resets it in turn 0."""
-    from aisle_bridge.sim.config import SceneFile, builtin_scenes
+    from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
     from aisle_bridge.sim.scene import Scene
 
     with closing(Scene(SceneFile(builtin_scenes()["desk"]))) as scene:
@@ -20,7 +20,7 @@ def desk():
 @pytest.fixture(scope="session")
 def desks():
     """Three envs of it."""
-    from aisle_bridge.sim.config import SceneFile, builtin_scenes
+    from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
     from aisle_bridge.sim.scene import Scene
 
     with closing(Scene(SceneFile(builtin_scenes()["desk"], 3))) as scene:
@@ -33,10 +33,10 @@ def so101(tmp_path_factory):
     from sim.so101 import so101_file
 
     from aisle_bridge.runs.embedded import load
-    from aisle_bridge.runs.stage import Stage
+    from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
     from aisle_bridge.starter.project import write_project
 
     folder = tmp_path_factory.mktemp("so101")
     write_project(so101_file(folder), folder, {}, embodiment="so101")
-    with closing(Stage(load(folder / "graph.yaml"))) as stage:
+    with closing(LoadedGraph(load(folder / "graph.yaml"))) as stage:
         yield stage

@@ -9,9 +9,9 @@ import zlib
 import numpy as np
 
 from aisle_bridge.camera.geometry import Geometry, Mesh
-from aisle_bridge.camera.model import Frame
+from aisle_bridge.camera.model import CameraFrame
 from aisle_bridge.sim.calibration import lenses_of
-from aisle_bridge.sim.physics import Link
+from aisle_bridge.sim.physics import SceneLink
 
 
 class KinematicPhysics:
@@ -22,9 +22,9 @@ class KinematicPhysics:
         self.assets = {}
         self.n_dof, self.steps = len(config.robot.joints), 0
         self.joint_limits = np.tile(np.float32([-4, 4]), (self.n_dof, 1))
-        self.links = [Link("link0", -1, config.robot.fixed and not config.mobile), Link("hand", 0, False)]
-        self.links += [Link(name, 0, False) for name in sorted({*config.named_links.values()} - {"link0", "hand"})]
-        self.links += [Link(name, -1, body.fixed) for name, body in config.objects.items()]
+        self.links = [SceneLink("link0", -1, config.robot.fixed and not config.mobile), SceneLink("hand", 0, False)]
+        self.links += [SceneLink(name, 0, False) for name in sorted({*config.named_links.values()} - {"link0", "hand"})]
+        self.links += [SceneLink(name, -1, body.fixed) for name, body in config.objects.items()]
         self._movable = [index for index, link in enumerate(self.links) if link.name in config.movable]
         self._pos = np.zeros((config.n_envs, len(self.links), 3), np.float32)
         self._pos[:, 0] = config.robot.pos
@@ -75,7 +75,7 @@ class KinematicPhysics:
     def render(self, camera, pose, link_pos, link_quat, *, rgb, depth, seg):
         lens, shade = lenses_of(self.config)[camera], zlib.crc32(link_pos) % 251
         size = lens.height, lens.width
-        return Frame(
+        return CameraFrame(
             np.full((*size, 3), shade, np.uint8) if rgb else None,
             np.full(size, 1 + shade / 100, np.float32) if depth else None,
             np.zeros(size, np.int32) if seg else None,

@@ -11,7 +11,7 @@ from aisle_bridge.camera.draw import IGNORE, RESTORE, draw_frame
 from aisle_bridge.camera.faces import new_scratch
 from aisle_bridge.camera.geometry import Geometry
 from aisle_bridge.camera.layout import Model, Optics
-from aisle_bridge.camera.model import Frame, Lens, RenderError
+from aisle_bridge.camera.model import CameraFrame, Lens, RenderError
 from aisle_bridge.camera.packing import pack_model
 from aisle_bridge.camera.pool import ImagePool
 from aisle_bridge.errors import suggest
@@ -55,7 +55,7 @@ class FastRenderer:
         rgb: bool,
         depth: bool,
         seg: bool,
-    ) -> Frame:
+    ) -> CameraFrame:
         if camera not in self._cameras:
             raise RenderError(f"there is no camera '{camera}'; {suggest(camera, self._cameras)}")
         view, model = self._cameras[camera], self._model
@@ -74,7 +74,7 @@ class FastRenderer:
             ):
                 raise RenderError(_flaw(*poses))
             view.still, view.layer_use = still, use
-        return Frame(images.rgb if rgb else None, images.depth if depth else None, images.seg if seg else None)
+        return CameraFrame(images.rgb if rgb else None, images.depth if depth else None, images.seg if seg else None)
 
     def _back_to_front(
         self, pose: NDArray[np.float64], link_pos: NDArray[np.float32], link_quat: NDArray[np.float32]

@@ -48,7 +48,7 @@ class Lens:
         return (self.height - 1) / 2
 
 
-class Frame(NamedTuple):
+class CameraFrame(NamedTuple):
     """The images asked for, C-contiguous. The renderer never writes to them again."""
 
     rgb: NDArray[np.uint8] | None
@@ -70,7 +70,7 @@ class Renderer(Protocol):
         rgb: bool,
         depth: bool,
         seg: bool,
-    ) -> Frame:
+    ) -> CameraFrame:
         """Draws one env.
 
         `pose` is the 4x4 camera-to-world transform in OpenGL axes (the camera looks along -Z, +Y is up).

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from aisle_bridge.camera.canvas import put, tagged, tile_offsets
-from aisle_bridge.camera.exact import fill_exactly
 from aisle_bridge.camera.faces import MARGIN, corner_pairs, pixel_range, signed_area
 from aisle_bridge.camera.kernel import inline, stage
 from aisle_bridge.camera.lanes import (
@@ -31,6 +30,7 @@ from aisle_bridge.camera.lanes import (
     to_int,
 )
 from aisle_bridge.camera.layout import TILE_HEIGHT, TILE_WIDTH, Canvas, Model, Optics, Placed, Scratch
+from aisle_bridge.camera.perspective import fill_exactly
 
 MAX_TILES = 160
 MAX_SIDE = 100

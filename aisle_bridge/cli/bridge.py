@@ -17,9 +17,9 @@ from aisle_bridge.intents.refusals import BridgeError
 from aisle_bridge.intents.state import DEFAULT_PORT, default_state, ledger_path, token_path
 
 if TYPE_CHECKING:
-    from aisle_bridge.intents.link import Link
+    from aisle_bridge.intents.links.interface import Link
     from aisle_bridge.intents.profile import Profile
-    from aisle_bridge.links.settings import Settings
+    from aisle_bridge.intents.settings import Settings
 
 app = typer.Typer(help="Run the intent bridge, and read its ledger.", no_args_is_help=True)
 
@@ -62,7 +62,7 @@ def serve(
         from aisle_bridge.http.server import favour_stops, serving
         from aisle_bridge.intents.logs import log_without_waiting
         from aisle_bridge.intents.profile import find_profile
-        from aisle_bridge.links.settings import Settings, open_bridge
+        from aisle_bridge.intents.settings import Settings, open_bridge
 
         log_without_waiting("%(asctime)s %(message)s")
         settings = Settings(
@@ -141,7 +141,7 @@ def _queue_signals() -> SimpleQueue[int]:
 
 def _ros2(profile: "Profile", settings: "Settings") -> "Link":
     try:
-        from aisle_bridge.ros.cmd_vel_link import CmdVelLink
+        from aisle_bridge.ros.intents.cmd_vel_link import CmdVelLink
     except ImportError as error:
         raise BridgeError("no-ros", f"The ros2 link needs a sourced ROS 2 installation: {error}") from error
     return CmdVelLink(profile, settings.mode)

@@ -61,7 +61,7 @@ def doctor(json: JsonFlag = False) -> None:
 
 
 def _parts() -> list[Part]:
-    from aisle_bridge.e1.config import link_python
+    from aisle_bridge.e1.driver.config import link_python
 
     distro = os.environ.get("ROS_DISTRO", "jazzy")
     return [

@@ -40,13 +40,13 @@ def check(
 ) -> None:
     """List a robot's topics, types, rate and mode, and compare them with what the link assumes. Writes nothing."""
     with reporting(as_json) as report:
-        from aisle_bridge.e1 import config
-        from aisle_bridge.e1.check import compare
         from aisle_bridge.e1.child import Child
+        from aisle_bridge.e1.driver import config
+        from aisle_bridge.e1.driver.check import compare
 
         assumed = config.load_config(link_config, domain)
         options = {"robot": config.robot_address(robot), "config": assumed.model_dump(), "seconds": seconds}
-        child = Child(config.link_python(link_python), "aisle_bridge.e1.survey", options, foreign=True)
+        child = Child(config.link_python(link_python), "aisle_bridge.e1.driver.survey", options, foreign=True)
         try:
             survey = child.answer(seconds + 60)
         finally:
@@ -78,8 +78,8 @@ def emulate(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # in the background, reading the terminal must not freeze it
     with reporting(as_json=False) as report, suppress(KeyboardInterrupt):
-        from aisle_bridge.e1 import config
         from aisle_bridge.e1.child import Child
+        from aisle_bridge.e1.driver import config
 
         report.set({"ok": True}, "")
         options = {
@@ -90,7 +90,7 @@ def emulate(
             "policy": config.policy_path(policy),
             "python": sys.executable,
         }
-        child = Child(config.link_python(link_python), "aisle_bridge.e1.emulator", options, foreign=True)
+        child = Child(config.link_python(link_python), "aisle_bridge.e1.emulation.emulator", options, foreign=True)
         try:
             threading.Thread(target=_forward_switches, args=(child.channel,), daemon=True).start()
             while child.channel.open:

@@ -12,17 +12,17 @@ from rich.text import Text
 
 from aisle_bridge.lockstep.messages import Stamp
 from aisle_bridge.runs.campaign.worker import SUCCESS, Trial
-from aisle_bridge.runs.interrupts import interrupt
 from aisle_bridge.runs.project import Project
 from aisle_bridge.runs.replay.scene import Viewer
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.interrupts import interrupt
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.summary import pace
 
 
 @contextmanager
-def built_scene(project: Project) -> Iterator[Stage]:
+def built_scene(project: Project) -> Iterator[LoadedGraph]:
     Console(stderr=True).print("Building the scene. The first time, this compiles kernels for a minute or two.")
-    with closing(Stage(project)) as stage:
+    with closing(LoadedGraph(project)) as stage:
         yield stage
 
 

@@ -49,7 +49,7 @@ def replay(
         _make_way(video)
         if ros:
             try:
-                from aisle_bridge.ros.replay import publishing
+                from aisle_bridge.ros.sim.replay import publishing
             except ModuleNotFoundError as error:
                 raise AisleError(f"{error}; --ros needs a sourced ROS 2 workspace") from None
         alone = NodeReplay(recording, node, where) if node else None
@@ -74,7 +74,7 @@ def replay(
 @app.command()
 def diff(a: Run, b: Run, json: JsonFlag = False) -> None:
     """Name the first turn, node, port and element in which two runs differ, and what is to blame."""
-    from aisle_bridge.runs.diff import describe, diff
+    from aisle_bridge.runs.compare.diff import describe, diff
     from aisle_bridge.runs.recording.reader import Recording
 
     with reporting(json) as report:
@@ -94,10 +94,10 @@ def report(
 ) -> None:
     """Write one HTML page with a run's verdicts, video, joints, commands and time per turn."""
     from aisle_bridge.cli.progress import built_scene
+    from aisle_bridge.pages.report.footage import footage
+    from aisle_bridge.pages.report.page import Video, page
     from aisle_bridge.runs.recording.reader import Recording
     from aisle_bridge.runs.replay.rebuild import project_to_build
-    from aisle_bridge.runs.report.footage import footage
-    from aisle_bridge.runs.report.page import Video, page
 
     with reporting(json) as report:
         recording = Recording(run)

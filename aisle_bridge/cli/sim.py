@@ -58,7 +58,7 @@ def run(
     from aisle_bridge.cli.progress import built_scene, showing_progress, stopping_on_signals
     from aisle_bridge.lockstep.participant import RunSettings
     from aisle_bridge.runs.embedded import load, run_on
-    from aisle_bridge.runs.folders import run_folder
+    from aisle_bridge.runs.runtime.folders import run_folder
     from aisle_bridge.runs.summary import describe
 
     with reporting(json) as report:
@@ -99,10 +99,10 @@ def check(
 def _check_determinism(graph: Path, seed: int, episodes: int, out: Path | None) -> tuple[dict[str, Any], str]:
     from aisle_bridge.cli.progress import built_scene
     from aisle_bridge.lockstep.participant import RunSettings
-    from aisle_bridge.runs.determinism import check_determinism
-    from aisle_bridge.runs.diff import describe
+    from aisle_bridge.runs.compare.determinism import check_determinism
+    from aisle_bridge.runs.compare.diff import describe
     from aisle_bridge.runs.embedded import load
-    from aisle_bridge.runs.folders import run_folder
+    from aisle_bridge.runs.runtime.folders import run_folder
 
     project = load(graph)
     settings = RunSettings(seed=seed, episodes=episodes, out=run_folder(out, f"{graph.stem}-determinism"))

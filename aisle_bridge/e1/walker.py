@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from aisle_bridge.e1.config import policy_path
-from aisle_bridge.e1.gait import PERIOD_S, Floats, Gait
+from aisle_bridge.e1.driver.config import policy_path
+from aisle_bridge.e1.emulation.gait import PERIOD_S, Floats, Gait
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.messages import Message
 from aisle_bridge.lockstep.participant import Participant

@@ -17,10 +17,10 @@ from aisle_bridge.lockstep.contract import RESET, RESET_DONE
 from aisle_bridge.lockstep.graph import MAX_ENVS
 from aisle_bridge.lockstep.messages import ALL_ENVS, BRIDGE
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.runs.caller import Caller, Output, Refusal
 from aisle_bridge.runs.project import CALLER, Project
-from aisle_bridge.runs.session import Session
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.caller import Caller, CallRefused, Output
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.runs.runtime.session import Session
 from aisle_bridge.sim.scene import Engine, Scene, genesis_engine
 
 _RANGES = {"rgb": (0, 255), "depth": (0, np.inf), "seg": (0, 2**31 - 1), "gripper": (0, 1)}
@@ -44,7 +44,7 @@ class Driver:
             raise AisleError(f"turns_per_step is {turns_per_step}, and must be 1 or more")
         project = Project.driven(scene, [observe] if isinstance(observe, str) else observe, n_envs, batched=True)
         self.scene = Scene(project.scene, engine)
-        self._stage, self._n_envs, self._turns_per_step = Stage(project, self.scene), n_envs, turns_per_step
+        self._stage, self._n_envs, self._turns_per_step = LoadedGraph(project, self.scene), n_envs, turns_per_step
         self.info: dict[str, Any] = json.loads(self._stage.info)
         self.step_s = turns_per_step * self.scene.config.dt
         self._task, self._closed = task(self.info), False
@@ -128,7 +128,7 @@ class Driver:
         session, caller = turns = self._running()
         try:
             caller.close(session.bridge.stamp, outputs)
-        except Refusal as refusal:
+        except CallRefused as refusal:
             raise ValueError(str(refusal)) from None
         self._turns = None  # a run whose step raises is over
         session.commit()

@@ -5,18 +5,18 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from aisle_bridge.intents.records import Frame
-from aisle_bridge.intents.service import Bridge
+from aisle_bridge.intents.records import TelemetryFrame
+from aisle_bridge.intents.service import IntentBridge
 
 
-def health_document(bridge: Bridge) -> dict[str, Any]:
+def health_document(bridge: IntentBridge) -> dict[str, Any]:
     health = bridge.health()
     age_ms = health.last_telemetry_age_ms
     heard = None if age_ms is None else _iso(bridge.clock.wall_ms() - age_ms)
     return _camel(health.model_dump()) | {"startedAt": _iso(bridge.started_at_ms), "lastTelemetryAt": heard}
 
 
-def frame_document(frame: Frame) -> dict[str, Any]:
+def frame_document(frame: TelemetryFrame) -> dict[str, Any]:
     return _camel(frame.model_dump(exclude={"captured_at_ms"})) | {
         "capturedAt": _iso(frame.captured_at_ms),
         "imu": _camel(frame.imu.model_dump()) if frame.imu else None,

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from aisle_bridge.http.messages import problem
-from aisle_bridge.intents.service import Bridge
+from aisle_bridge.intents.service import IntentBridge
 
 MAX_BODY_BYTES = 65_536
 BODY_TIMEOUT_S = 5
@@ -37,7 +37,7 @@ def body_name(path: str) -> str:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, bridge: Bridge, remote: bool) -> None:
+    def __init__(self, app: ASGIApp, bridge: IntentBridge, remote: bool) -> None:
         self._app, self._bridge, self._remote = app, bridge, remote
         self._turnstile = asyncio.Lock()
 

@@ -27,8 +27,8 @@ from aisle_bridge.http.stopping import STOP_BODY, record_stop
 from aisle_bridge.intents.dispatcher import Answer
 from aisle_bridge.intents.ledger import APPROVAL, DRY_RUN
 from aisle_bridge.intents.moonrobo_files import export_path
-from aisle_bridge.intents.records import Call, Frame, Intent, Observation, Receipt
-from aisle_bridge.intents.service import Bridge
+from aisle_bridge.intents.records import Call, Intent, Observation, Receipt, TelemetryFrame
+from aisle_bridge.intents.service import IntentBridge
 
 NEXT_ACTIONS = {
     "WaitingForDryRun": "CollectDryRun",
@@ -48,7 +48,7 @@ PASSED_ON = {
 OPERATOR = [Depends(HTTPBearer(auto_error=False, scheme_name="operator", description="The file operator.token."))]
 
 
-def host_routes(bridge: Bridge) -> APIRouter:
+def host_routes(bridge: IntentBridge) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["host"])
 
     def unpack(submission: Submission, request: Request) -> tuple[Intent, Call]:
@@ -124,7 +124,7 @@ def host_routes(bridge: Bridge) -> APIRouter:
         return observed(*bridge.sessions.stop(session_id, asked.requester, asked.receipt_id), "StopSession")
 
     @router.post("/sessions/{session_id:path}/frames", response_model=FrameStored)
-    def add_frame(session_id: str, frame: Frame) -> Response:
+    def add_frame(session_id: str, frame: TelemetryFrame) -> Response:
         return send(FrameStored(frame=frame, **_session_fields(bridge.sessions.add(session_id, frame))))
 
     @router.post(STOP_PATHS[1].removeprefix("/api"), response_model=HostResponse, openapi_extra=STOP_BODY)
@@ -147,7 +147,7 @@ def host_routes(bridge: Bridge) -> APIRouter:
     return router
 
 
-def _response(bridge: Bridge, answer: Answer, **more: Any) -> HostResponse:
+def _response(bridge: IntentBridge, answer: Answer, **more: Any) -> HostResponse:
     receipt = answer.receipt
     if dry_run := answer.dry_run:
         more |= {"dry_run": dry_run, "dry_run_path": export_path("dry-run", dry_run.dry_run_receipt_id)}

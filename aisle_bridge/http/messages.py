@@ -11,7 +11,6 @@ from aisle_bridge.intents.records import (
     BridgeKind,
     Dispatch,
     DryRun,
-    Frame,
     Health,
     Id,
     Intent,
@@ -21,6 +20,7 @@ from aisle_bridge.intents.records import (
     Receipt,
     Record,
     Requester,
+    TelemetryFrame,
     Text,
     Verdict,
     from_document,
@@ -98,7 +98,7 @@ class BridgeResponse(Record):
     health: Health | None = None
     metadata: Metadata | None = None
     capabilities: tuple[Capability, ...] = ()
-    telemetry: Frame | None = None
+    telemetry: TelemetryFrame | None = None
     receipt: Receipt | None = None
     dry_run: DryRun | None = None
     repeated: bool | None = None
@@ -206,7 +206,7 @@ class FrameStored(Record):
     observation_path: str
     telemetry_path: str
     session: Observation
-    frame: Frame
+    frame: TelemetryFrame
 
 
 class IntentRecords(Record):

@@ -13,8 +13,8 @@ from typing import Any
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
-from aisle_bridge.intents.service import Bridge
-from aisle_bridge.links.settings import Settings
+from aisle_bridge.intents.service import IntentBridge
+from aisle_bridge.intents.settings import Settings
 
 AISLE = (sys.executable, "-m", "aisle_bridge.cli")
 PACKAGE_ROOT = Path(__file__).parents[2]
@@ -42,7 +42,7 @@ wait "$bridge"
 
 @dataclass(frozen=True)
 class Runtime:
-    bridge: Bridge
+    bridge: IntentBridge
     settings: Settings
     host: str
     port: int

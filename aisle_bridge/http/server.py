@@ -13,8 +13,8 @@ import uvicorn
 from aisle_bridge.http.app import make_app
 from aisle_bridge.http.runtime import Runtime
 from aisle_bridge.intents.refusals import BridgeError
-from aisle_bridge.intents.service import Bridge
-from aisle_bridge.links.settings import Settings
+from aisle_bridge.intents.service import IntentBridge
+from aisle_bridge.intents.settings import Settings
 
 
 def favour_stops() -> None:
@@ -36,7 +36,7 @@ class _Listener(socket.socket):
 
 
 @contextmanager
-def serving(bridge: Bridge, settings: Settings, host: str, port: int) -> Iterator[str]:
+def serving(bridge: IntentBridge, settings: Settings, host: str, port: int) -> Iterator[str]:
     """Yields the URL, which takes connections at once. Port 0 picks a free one."""
     try:
         bound = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

@@ -22,7 +22,7 @@ from aisle_bridge.http.stopping import STOP_BODY, record_stop
 from aisle_bridge.intents.dispatcher import Answer
 from aisle_bridge.intents.records import Call, Requester
 from aisle_bridge.intents.refusals import Refusal
-from aisle_bridge.intents.service import Bridge
+from aisle_bridge.intents.service import IntentBridge
 
 PATHS: dict[Operation, str] = {
     "Contract": "/contract",
@@ -45,7 +45,7 @@ LINK_FAILURES = ("link-failed", "stop-undelivered")
 Form = Annotated[Literal["wire", "document"], Query(description="`document` gives the bare camelCase object.")]
 
 
-def respond(bridge: Bridge, operation: Operation, message: str, **more: Any) -> BridgeResponse:
+def respond(bridge: IntentBridge, operation: Operation, message: str, **more: Any) -> BridgeResponse:
     ours: dict[str, Any] = {
         "request_id": f"request-{operation.lower()}-{bridge.clock.wall_ms()}",
         "bridge_id": bridge.profile.bridge.id,
@@ -55,7 +55,7 @@ def respond(bridge: Bridge, operation: Operation, message: str, **more: Any) -> 
     return BridgeResponse(operation=operation, message=message, **(ours | more))
 
 
-def respond_with(bridge: Bridge, operation: Operation, answer: Answer, **more: Any) -> BridgeResponse:
+def respond_with(bridge: IntentBridge, operation: Operation, answer: Answer, **more: Any) -> BridgeResponse:
     if error := answer.error:
         failed = error.code in LINK_FAILURES and not answer.repeated
         more |= {"status": "Error" if failed else "Rejected", "code": error.code, "errors": (str(error),)}
@@ -63,7 +63,7 @@ def respond_with(bridge: Bridge, operation: Operation, answer: Answer, **more: A
     return respond(bridge, operation, answer.message, repeated=answer.repeated or None, **found, **more)
 
 
-def sidecar_routes(bridge: Bridge) -> APIRouter:
+def sidecar_routes(bridge: IntentBridge) -> APIRouter:
     profile, read_only = bridge.profile, bridge.mode == "read-only" or bool(bridge.link.cannot_command)
     router = APIRouter(tags=["sidecar"])
 

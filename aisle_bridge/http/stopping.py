@@ -11,14 +11,14 @@ from aisle_bridge.http.messages import StopRequest, problem
 from aisle_bridge.intents.dispatcher import Answer
 from aisle_bridge.intents.records import Call, Requester
 from aisle_bridge.intents.refusals import explain
-from aisle_bridge.intents.service import Bridge
+from aisle_bridge.intents.service import IntentBridge
 
 STOP_BODY: dict[str, Any] = {
     "requestBody": {"content": {"application/json": {"schema": StopRequest.model_json_schema()}}}
 }
 
 
-async def record_stop(bridge: Bridge, request: Request) -> tuple[Answer, StopRequest | Response]:
+async def record_stop(bridge: IntentBridge, request: Request) -> tuple[Answer, StopRequest | Response]:
     """The stop's answer, and its request or else the reply to a body that made no sense."""
     path, failure = request.url.path, None
     try:

@@ -13,9 +13,9 @@ from aisle_bridge.intents.gate import PARAMETERS, Gate, asks_for, parse_motion
 from aisle_bridge.intents.interlock import Interlock
 from aisle_bridge.intents.latch import Latch
 from aisle_bridge.intents.ledger import DISPATCH, EXECUTION, FEEDBACK, RECEIPT, Entry, Ledger
-from aisle_bridge.intents.link import Ending, Motion
+from aisle_bridge.intents.links.interface import Ending, Motion
 from aisle_bridge.intents.profile import STOP
-from aisle_bridge.intents.records import Approval, Call, Dispatch, DryRun, Frame, Intent, Receipt, Requester
+from aisle_bridge.intents.records import Approval, Call, Dispatch, DryRun, Intent, Receipt, Requester, TelemetryFrame
 from aisle_bridge.intents.refusals import BridgeError, Refusal
 
 STOP_STORE_WAIT_S = 0.5
@@ -37,7 +37,7 @@ class Answer:
     dry_run: DryRun | None = None
     approval: Approval | None = None
     dispatch: Dispatch | None = None
-    frame: Frame | None = None
+    frame: TelemetryFrame | None = None
 
 
 @dataclass(eq=False)
@@ -47,7 +47,7 @@ class Dispatcher:
     latch: Latch
     ledger: Ledger
     clock: Clock
-    frame: Callable[[], Frame | None]
+    frame: Callable[[], TelemetryFrame | None]
     _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
 
     def recover(self) -> None:
@@ -127,7 +127,7 @@ class Dispatcher:
         return self._answer(first, dispatch, self.frame(), repeated=True)
 
     def _answer(
-        self, receipt: Receipt, dispatch: Dispatch | None, frame: Frame | None, repeated: bool = False
+        self, receipt: Receipt, dispatch: Dispatch | None, frame: TelemetryFrame | None, repeated: bool = False
     ) -> Answer:
         failure = receipt.bridge_error
         message = failure or f"Accepted. The motion is {receipt.outcome}."
@@ -153,7 +153,7 @@ class Dispatcher:
         }
         self.ledger.put_later(EXECUTION.entry(receipt.intent.intent_id, receipt.model_copy(update=ended)), *feedback)
 
-    def _frame_after(self, receipt: Receipt) -> Frame | None:
+    def _frame_after(self, receipt: Receipt) -> TelemetryFrame | None:
         """MoonRobo takes only a frame captured after the dispatch as feedback, so this waits for the next one."""
         deadline = time.monotonic() + self.gate.profile.limits.telemetry_freshness_ms / 1000
         while (frame := self.frame()) and frame.captured_at_ms < receipt.started_at_ms and time.monotonic() < deadline:
@@ -182,7 +182,7 @@ class Dispatcher:
         )
 
 
-def _echo(frame: Frame | None, receipt: Receipt, dispatch: Dispatch) -> Frame | None:
+def _echo(frame: TelemetryFrame | None, receipt: Receipt, dispatch: Dispatch) -> TelemetryFrame | None:
     """The frame, marked with the command that it is feedback for."""
     if frame is None:
         return None

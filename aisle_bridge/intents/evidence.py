@@ -4,7 +4,7 @@ from aisle_bridge.intents.clock import Clock
 from aisle_bridge.intents.gate import asks_for
 from aisle_bridge.intents.latch import Latch
 from aisle_bridge.intents.ledger import APPROVAL, DRY_RUN, Kind, Ledger
-from aisle_bridge.intents.link import Motion
+from aisle_bridge.intents.links.interface import Motion
 from aisle_bridge.intents.profile import Profile
 from aisle_bridge.intents.records import Approval, Call, DryRun, Validity
 from aisle_bridge.intents.refusals import Refusal

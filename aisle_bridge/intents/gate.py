@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from aisle_bridge.errors import suggest
-from aisle_bridge.intents.link import Link, Motion
+from aisle_bridge.intents.links.interface import Link, Motion
 from aisle_bridge.intents.profile import ALLOWLIST, STOP, Limits, Profile
 from aisle_bridge.intents.records import Decision, Intent, Reason, Receipt, Status, Verdict
 from aisle_bridge.intents.refusals import BridgeError, LinkError, Refusal

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from aisle_bridge.intents.chore import Chore
 from aisle_bridge.intents.clock import Clock
 from aisle_bridge.intents.gate import staleness
 from aisle_bridge.intents.latch import Latch
-from aisle_bridge.intents.link import Ending, Link, Motion
+from aisle_bridge.intents.links.interface import Ending, Link, Motion
 from aisle_bridge.intents.records import Mode
 from aisle_bridge.intents.refusals import Refusal
+from aisle_bridge.intents.retrying_task import RetryingTask
 
 TICK_S = 0.01
 
@@ -36,7 +36,7 @@ class Interlock:
         self._lock = threading.Lock()
         self._run: _Run | None = None
         self._owed: str | None = None  # a stop that the link has not taken yet
-        self._insister = Chore("Stopping the robot", self._insist, retry_s=0.02)
+        self._insister = RetryingTask("Stopping the robot", self._insist, retry_s=0.02)
         self.active = False
 
     @property

@@ -5,8 +5,8 @@ import threading
 from concurrent.futures import Future
 from pathlib import Path
 
-from aisle_bridge.intents.chore import Chore
 from aisle_bridge.intents.refusals import Refusal, StorageError
+from aisle_bridge.intents.retrying_task import RetryingTask
 from aisle_bridge.intents.state import sync_folder, write_private
 
 
@@ -25,7 +25,7 @@ class Latch:
         stored = self._path.read_text(errors="replace").strip() if self._path.exists() else ""
         self.permit = stored if stored.partition("-")[0].isdecimal() else None
         self.stops = 0
-        self._saver = Chore("Storing the stop latch", self._save)
+        self._saver = RetryingTask("Storing the stop latch", self._save)
 
     @property
     def released_at_ms(self) -> int:

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from aisle_bridge.intents.chore import Chore
-from aisle_bridge.intents.records import Approval, Dispatch, DryRun, Frame, Observation, Receipt, Record
+from aisle_bridge.intents.records import Approval, Dispatch, DryRun, Observation, Receipt, Record, TelemetryFrame
 from aisle_bridge.intents.refusals import BridgeError, StorageError
+from aisle_bridge.intents.retrying_task import RetryingTask
 
 FORMAT = 1
 MAX_BACKLOG = 10_000
@@ -62,8 +62,8 @@ DRY_RUN = Kind("dry-run", DryRun, "dry_run_receipt_id")
 APPROVAL = Kind("approval", Approval, "approval_id")
 DISPATCH = Kind("dispatch", Dispatch, "dispatch_id")
 OBSERVATION = Kind("observation", Observation, "session_id")
-FRAME = Kind("frame", Frame, "frame_id")
-FEEDBACK = Kind("feedback", Frame, "frame_id")
+FRAME = Kind("frame", TelemetryFrame, "frame_id")
+FEEDBACK = Kind("feedback", TelemetryFrame, "frame_id")
 
 
 class LedgerReader:
@@ -137,7 +137,7 @@ class Ledger(LedgerReader):
         self.on_receipt: Callable[[Receipt], None] = lambda receipt: None
         """Told of each receipt once it is on disk, in order. It must not block."""
         self._backlog: list[Entry] = []
-        self._writer = Chore("Writing the ledger", self.put)
+        self._writer = RetryingTask("Writing the ledger", self.put)
 
     def put(self, *entries: Entry) -> None:
         """Stores the backlog and then the entries, all or none. Raises StorageError."""

@@ -148,7 +148,7 @@ class Imu(Record):
     linear_acceleration: tuple[float, float, float]
 
 
-class Frame(Record):
+class TelemetryFrame(Record):
     frame_id: Id
     robot_id: str
     bridge_id: str

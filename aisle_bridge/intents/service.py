@@ -14,10 +14,20 @@ from aisle_bridge.intents.gate import Gate, parse_motion, staleness
 from aisle_bridge.intents.interlock import Interlock
 from aisle_bridge.intents.latch import Latch
 from aisle_bridge.intents.ledger import APPROVAL, DRY_RUN, EXECUTION, RECEIPT, Entry, Ledger
-from aisle_bridge.intents.link import Link, Motion
+from aisle_bridge.intents.links.interface import Link, Motion
 from aisle_bridge.intents.moonrobo_files import EvidenceFolder
 from aisle_bridge.intents.profile import STOP, Capability
-from aisle_bridge.intents.records import Approval, Call, DryRun, Frame, Health, Intent, Mode, Receipt, Requester
+from aisle_bridge.intents.records import (
+    Approval,
+    Call,
+    DryRun,
+    Health,
+    Intent,
+    Mode,
+    Receipt,
+    Requester,
+    TelemetryFrame,
+)
 from aisle_bridge.intents.refusals import BridgeError, LinkError, Refusal, StorageError
 from aisle_bridge.intents.sessions import Sessions
 from aisle_bridge.intents.state import Token, ledger_path, owning, token_path
@@ -26,7 +36,7 @@ RELEASE = "control.emergency.release"
 log = logging.getLogger(__name__)
 
 
-class Bridge:
+class IntentBridge:
     """Starts inactive, and closes `link` when it is closed. Refusals come back as answers, each with a receipt."""
 
     def __init__(
@@ -103,7 +113,7 @@ class Bridge:
         """Those of the profile that the link supports."""
         return tuple(each for each in self.profile.capabilities if self.link.supports(each.id))
 
-    def frame(self) -> Frame | None:
+    def frame(self) -> TelemetryFrame | None:
         """The latest telemetry, or None if the link is down. `health` says why."""
         try:
             return self.link.frame()

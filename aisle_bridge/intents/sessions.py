@@ -7,7 +7,7 @@ from collections.abc import Callable
 from aisle_bridge.intents.clock import Clock
 from aisle_bridge.intents.gate import Gate
 from aisle_bridge.intents.ledger import FRAME, OBSERVATION, RECEIPT, Entry, Ledger
-from aisle_bridge.intents.records import Frame, Intent, Observation, Receipt, Requester
+from aisle_bridge.intents.records import Intent, Observation, Receipt, Requester, TelemetryFrame
 from aisle_bridge.intents.refusals import BridgeError, Refusal
 
 RECORD_PERIOD_S = 0.1
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 class Sessions:
     """A session stores the frame at its start. After that the caller adds frames, or the bridge records them."""
 
-    def __init__(self, gate: Gate, ledger: Ledger, clock: Clock, frame: Callable[[], Frame | None]) -> None:
+    def __init__(self, gate: Gate, ledger: Ledger, clock: Clock, frame: Callable[[], TelemetryFrame | None]) -> None:
         self._gate, self._ledger, self._clock, self._frame = gate, ledger, clock, frame
         self._lock = threading.RLock()
         self._recordings: dict[str, threading.Event] = {}
@@ -54,7 +54,7 @@ class Sessions:
                 threading.Thread(target=self._record, args=(session_id, over), name="observe", daemon=True).start()
         return session, receipt
 
-    def add(self, session_id: str, frame: Frame) -> Observation:
+    def add(self, session_id: str, frame: TelemetryFrame) -> Observation:
         with self._lock:
             session = self._active(session_id)
             if frame.robot_id != session.robot_id:
@@ -107,7 +107,9 @@ class Sessions:
             raise Refusal("observation-not-active", f"No session '{session_id}' is active.")
         return session
 
-    def _store(self, session: Observation, frame: Frame | None, recording: bool, *entries: Entry) -> Observation:
+    def _store(
+        self, session: Observation, frame: TelemetryFrame | None, recording: bool, *entries: Entry
+    ) -> Observation:
         if frame:
             count = session.telemetry_frame_count + 1
             session = session.model_copy(update={"telemetry_frame_count": count, "latest_frame_id": frame.frame_id})

@@ -13,7 +13,7 @@ from aisle_bridge.lockstep.observer import Observer
 from aisle_bridge.lockstep.plan import Plan
 
 
-class Bridge:
+class LockstepBridge:
     """`clock` gives seconds for `t_reset_ms`, the one wall time that a turn carries. Nothing depends on it."""
 
     def __init__(self, plan: Plan, world: World, epoch: int, clock: Callable[[], float]) -> None:

@@ -15,7 +15,7 @@ TELEPORT, BEHAVIORAL = 0, 1
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
-class Motion(NamedTuple):
+class MotionCommand(NamedTuple):
     """The command that won a port for one env, or for all."""
 
     port: str
@@ -51,7 +51,7 @@ class EpisodeResult(BaseModel):
 class Orders(NamedTuple):
     """A turn's orders to the scene, checked and in canonical order."""
 
-    motions: list[Motion]
+    motions: list[MotionCommand]
     resets: list[Reset]
     results: list[EpisodeResult]
 
@@ -110,14 +110,14 @@ def _env(contract: Contract, sender: str, message: Message, lowest: int = 0) -> 
     return env
 
 
-def _winners(contract: Contract, port: str, sender: str, messages: Sequence[Message]) -> list[Motion]:
-    winners: dict[int, Motion] = {}
+def _winners(contract: Contract, port: str, sender: str, messages: Sequence[Message]) -> list[MotionCommand]:
+    winners: dict[int, MotionCommand] = {}
     for message in messages:
         env = _env(contract, sender, message, ALL_ENVS)
         values = command_values(contract.commands[port], message.data, contract.n_envs if env == ALL_ENVS else None)
         if env in winners and message.env_id != messages[0].env_id and contract.n_envs == 1:
             raise ValueError("messages with and without an env_id cannot be ordered by seq in one turn")
-        winners[env] = Motion(port, env, values, winners[env].dropped + 1 if env in winners else 0)
+        winners[env] = MotionCommand(port, env, values, winners[env].dropped + 1 if env in winners else 0)
     if len(winners) > 1 and ALL_ENVS in winners:
         raise ValueError("batched and single-env messages cannot be ordered by seq in one turn")
     return [winners[env] for env in sorted(winners)]

@@ -11,7 +11,7 @@ from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.messages import Message
 
 if TYPE_CHECKING:
-    from aisle_bridge.lockstep.station import Station
+    from aisle_bridge.lockstep.endpoint import NodeEndpoint
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class Participant:
     time: float = 0.0
     """Simulated seconds since the run began. A reset does not rewind it."""
 
-    _station: "Station | None" = None
+    _station: "NodeEndpoint | None" = None
 
     def on_start(self) -> None:
         """Called before turn 0, outside the watchdog: the place to load a model."""
@@ -63,12 +63,12 @@ class Participant:
         """Ends the run when this turn closes, without another step."""
         self._own_station().shutdown = True
 
-    def _own_station(self) -> "Station":
+    def _own_station(self) -> "NodeEndpoint":
         if self._station is None:
             raise AisleError("only a participant of a running graph can send or shut down, and a tap cannot")
         return self._station
 
 
-def attach(participant: Participant, station: "Station | None", info: Mapping[str, Any], run: RunSettings) -> None:
+def attach(participant: Participant, station: "NodeEndpoint | None", info: Mapping[str, Any], run: RunSettings) -> None:
     """Gives a new participant its place in a run. A tap has no station."""
     participant._station, participant.info, participant.run = station, info, run

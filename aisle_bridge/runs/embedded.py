@@ -9,10 +9,10 @@ from typing import Any
 from aisle_bridge.files import FileError
 from aisle_bridge.lockstep.faults import Fault
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.runs.folders import run_folder
 from aisle_bridge.runs.project import Project
-from aisle_bridge.runs.session import Session
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.folders import run_folder
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.runs.runtime.session import Session
 
 PROGRESS_S = 0.2
 
@@ -28,7 +28,7 @@ def load(path: Path) -> Project:
 
 
 def run_on(
-    stage: Stage,
+    stage: LoadedGraph,
     settings: RunSettings,
     jitter: int | None = None,
     progress: Callable[[dict[str, Any]], None] | None = None,
@@ -59,5 +59,5 @@ def run_graph(path: Path | str, *, seed: int = 0, episodes: int = 1, out: Path |
     """What `aisle run --json` prints, for Python programs."""
     project = load(Path(path))
     settings = RunSettings(seed=seed, episodes=episodes, out=out and run_folder(out, Path(path).stem))
-    with closing(Stage(project)) as stage:
+    with closing(LoadedGraph(project)) as stage:
         return run_on(stage, settings)

@@ -20,7 +20,7 @@ from aisle_bridge.lockstep.messages import BRIDGE
 from aisle_bridge.lockstep.participant import Participant
 from aisle_bridge.lockstep.plan import Plan
 from aisle_bridge.lockstep.rules import breaches
-from aisle_bridge.sim.config import SceneFile, builtin_scenes
+from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
 from aisle_bridge.sim.ports import contract_of
 
 DEMO_GRAPH = CONFIG_DIR / "graphs" / "demo.yaml"

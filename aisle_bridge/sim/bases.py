@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
+from aisle_bridge.sim.description.schema import SceneConfig
 from aisle_bridge.sim.physics import Floats, Physics
 from aisle_bridge.sim.scan import Scanner
-from aisle_bridge.sim.schema import SceneConfig
 
 
 def floating_state(link: int, poses: tuple[Floats, Floats], velocities: tuple[Floats, Floats]) -> Floats:

@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from aisle_bridge.camera.model import Lens
 from aisle_bridge.optics import look_at
+from aisle_bridge.sim.description.schema import TOOL, Camera, SceneConfig
 from aisle_bridge.sim.physics import Floats
-from aisle_bridge.sim.schema import TOOL, Camera, SceneConfig
 
 type Transform = NDArray[np.float64]
 

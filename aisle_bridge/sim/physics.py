@@ -28,7 +28,7 @@ class StepFailed(AisleError):
         super().__init__(f"physics failed in env {', '.join(map(str, self.envs[:10]))}{more}: {cause}")
 
 
-class Link(NamedTuple):
+class SceneLink(NamedTuple):
     name: str
     """A link of the robot by its own name, an object by the scene file's."""
     parent: int
@@ -41,7 +41,7 @@ class Physics(Protocol):
     backend: str
     assets: Mapping[str, Path]
     """The files that the scene was built from, by a name that does not depend on where they lie."""
-    links: Sequence[Link]
+    links: Sequence[SceneLink]
     base: int
     """The robot's base, among the links."""
     joint_limits: Floats

@@ -1,7 +1,7 @@
 """The ports of a scene, known from its file alone."""
 
 from aisle_bridge.lockstep.contract import CommandPort, Contract, Port
-from aisle_bridge.sim.schema import SceneConfig
+from aisle_bridge.sim.description.schema import SceneConfig
 
 ENCODINGS = {"rgb": "rgb8", "depth": "depth32f", "seg": "seg_i32"}
 

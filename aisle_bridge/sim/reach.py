@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from aisle_bridge.sim.description.checks import Mistakes
+from aisle_bridge.sim.description.placement import place
+from aisle_bridge.sim.description.schema import SceneConfig
 from aisle_bridge.sim.physics import Floats
-from aisle_bridge.sim.placement import place
-from aisle_bridge.sim.rules import Mistakes
-from aisle_bridge.sim.schema import SceneConfig
 
 _DOWN = Rotation.from_euler("x", math.pi)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from aisle_bridge.sim.schema import Object, SceneConfig
+from aisle_bridge.sim.description.schema import Object, SceneConfig
 
 CIRCLE_EDGES = 128
 

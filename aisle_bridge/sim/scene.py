@@ -10,20 +10,20 @@ from numpy.typing import NDArray
 from aisle_bridge.camera.model import Renderer
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.messages import Drawing
+from aisle_bridge.sim.background_renderer import BackgroundRenderer
 from aisle_bridge.sim.bases import MobileBase, floating_state
 from aisle_bridge.sim.calibration import rigs_of
-from aisle_bridge.sim.config import SceneFile
+from aisle_bridge.sim.description.placement import place
+from aisle_bridge.sim.description.scene_file import SceneFile
 from aisle_bridge.sim.physics import Floats, Physics, StepFailed
-from aisle_bridge.sim.placement import place
 from aisle_bridge.sim.ports import contract_of
-from aisle_bridge.sim.studio import Studio
 
 type Engine = Callable[[SceneFile], Physics]
 
 
 def genesis_engine(file: SceneFile) -> Physics:
     try:
-        from aisle_bridge.sim.genesis_physics import GenesisPhysics
+        from aisle_bridge.sim.engines.genesis.physics import GenesisPhysics
     except ModuleNotFoundError as error:
         raise AisleError(f"{error}; a scene needs aisle_bridge installed with its `sim` extra") from error
     return GenesisPhysics(file)
@@ -46,7 +46,7 @@ class Scene:
         self._open, self._stroke = (gripper.open, gripper.open - gripper.closed) if gripper else (0.0, 1.0)
         self._link_poses: tuple[Floats, Floats] | None = None
         self._base = MobileBase(config, self.physics) if config.mobile else None
-        self._studio = Studio(threaded=config.renderer == "fast")
+        self._studio = BackgroundRenderer(threaded=config.renderer == "fast")
         self.reset(dict.fromkeys(range(config.n_envs), 0))
         if self._base:  # a step after a move has kernels of its own, which no turn should wait for
             self._base.command(np.ones(2, np.float32))

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from aisle_bridge.robots.source import Description
-from aisle_bridge.sim import engine
 from aisle_bridge.sim.calibration import Transform, transform
-from aisle_bridge.sim.morphs import add_robot, holds_position, mimics
+from aisle_bridge.sim.description.source import Description
+from aisle_bridge.sim.engines.genesis import runtime as engine
+from aisle_bridge.sim.engines.genesis.morphs import add_robot, holds_position, mimics
 
 GRAVITY = 9.81
 SAG_RAD, SAG_M = 0.02, 0.002

@@ -13,9 +13,9 @@ import numpy as np
 
 from aisle_bridge.errors import AisleError, suggest
 from aisle_bridge.files import CONFIG_DIR, FileError
-from aisle_bridge.robots.description import GENESIS_ASSETS, locate, read_description
-from aisle_bridge.robots.source import Description, RobotFileError
-from aisle_bridge.sim.config import SceneFile, builtin_scenes
+from aisle_bridge.sim.description.robot_file import GENESIS_ASSETS, locate, read_description
+from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
+from aisle_bridge.sim.description.source import Description, RobotFileError
 from aisle_bridge.starter.schemas import GRAPH_SCHEMA, SCENE_SCHEMA
 
 if TYPE_CHECKING:

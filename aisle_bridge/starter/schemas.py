@@ -5,7 +5,7 @@ from typing import Any
 
 from aisle_bridge.files import CONFIG_DIR
 from aisle_bridge.lockstep.graph import Graph
-from aisle_bridge.sim.schema import SceneConfig
+from aisle_bridge.sim.description.schema import SceneConfig
 
 SCENE_SCHEMA, GRAPH_SCHEMA = (CONFIG_DIR / "schemas" / f"{name}.schema.json" for name in ("scene", "graph"))
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

@@ -7,10 +7,10 @@ import pytest
 
 from aisle_bridge.lockstep.graph import Graph
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.runs.caller import Caller, Output
 from aisle_bridge.runs.project import CALLER, Project
-from aisle_bridge.runs.session import Session
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.caller import Caller, Output
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.runs.runtime.session import Session
 
 JOINTS = {
     "franka": [*(f"joint{number}" for number in range(1, 8)), "finger_joint1", "finger_joint2"],
@@ -42,7 +42,9 @@ def turn(request, embodiment):
     graph = driven.graph.model_dump(by_alias=True)
     inputs = {name: f"bridge/{name}" for name in ("joint_state", *PORTS, "reset_done")}
     graph["nodes"][CALLER] |= {"verifier": True, "inputs": inputs}
-    session = Session(Stage(Project.of(driven.source, Graph.model_validate(graph), driven.scene), scene), RunSettings())
+    session = Session(
+        LoadedGraph(Project.of(driven.source, Graph.model_validate(graph), driven.scene), scene), RunSettings()
+    )
     caller = Caller(session, CALLER)
     session.start()
     assert caller.inputs == []

@@ -12,12 +12,12 @@ from aisle_bridge.lockstep.commands import EpisodeResult
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.project import DEMO_GRAPH
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
 
 @pytest.fixture(scope="module")
 def stage(desk):
-    return Stage(load(DEMO_GRAPH), desk)
+    return LoadedGraph(load(DEMO_GRAPH), desk)
 
 
 @pytest.fixture(scope="module")

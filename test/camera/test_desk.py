@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from aisle_bridge.camera.fast import FastRenderer
-from aisle_bridge.sim.config import SceneFile, builtin_scenes
+from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
 from aisle_bridge.sim.scene import Scene
 from camera.parity import EVERYTHING, compare, looking_at
 

@@ -15,9 +15,9 @@ from scipy.spatial.transform import Rotation
 
 from aisle_bridge.camera.fast import FastRenderer
 from aisle_bridge.camera.model import Lens, RenderError
-from aisle_bridge.sim import engine
-from aisle_bridge.sim.genesis_renderer import GenesisRenderer
-from aisle_bridge.sim.geometry import extract_geometry
+from aisle_bridge.sim.engines.genesis import runtime as engine
+from aisle_bridge.sim.engines.genesis.geometry import extract_geometry
+from aisle_bridge.sim.engines.genesis.renderer import GenesisRenderer
 from camera.parity import EVERYTHING, compare, looking_at
 
 LENSES = {"eye": Lens(320, 240, 50)}

@@ -9,8 +9,8 @@ from aisle_bridge.demo.sight import Sight
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load
 from aisle_bridge.runs.project import DEMO_GRAPH
-from aisle_bridge.runs.session import Session
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.runs.runtime.session import Session
 
 from .bench import Bench, message
 
@@ -24,7 +24,7 @@ def stage(tmp_path, desk):
     """The demo with behavioral resets, less the wrist camera, which none of its nodes looks through."""
     text = DEMO_GRAPH.read_text().replace("reset_mode: 0", "reset_mode: 1").replace("wrist: bridge/rgb_wrist", "")
     (tmp_path / "graph.yaml").write_text(text)
-    return Stage(load(tmp_path / "graph.yaml"), desk)
+    return LoadedGraph(load(tmp_path / "graph.yaml"), desk)
 
 
 def restocked(desk):

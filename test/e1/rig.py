@@ -10,12 +10,12 @@ from functools import cache
 import psutil
 from intents.rig import AISLE, ROOT, STRICT, Rig, announced_url, client, launch, wait_for
 
-from aisle_bridge.e1.config import link_python
-from aisle_bridge.e1.network import LOOPBACK
+from aisle_bridge.e1.driver.config import link_python
+from aisle_bridge.e1.driver.network import LOOPBACK
+from aisle_bridge.e1.links.link import E1Link
 from aisle_bridge.e1.walker import POLICY_VARIABLE
 from aisle_bridge.intents.records import Call
-from aisle_bridge.links.e1 import E1Link
-from aisle_bridge.links.settings import Settings
+from aisle_bridge.intents.settings import Settings
 
 POLICY = os.environ.get(POLICY_VARIABLE)
 NO_POLICY = f"the vendor's walking policy is not ours to ship: set {POLICY_VARIABLE} to its policy_walk.onnx"

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from intents.rig import code, wait_for, walk
 
-from aisle_bridge.e1.network import LOOPBACK, cyclone_config
+from aisle_bridge.e1.driver.network import LOOPBACK, cyclone_config
 from aisle_bridge.intents.records import Call
 from e1.rig import Emulator, Wire, bridge, link_options, prepare
 

@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from intents.rig import code, wait_for, walk
 from scipy.spatial.transform import Rotation
 
-from aisle_bridge.e1.config import load_config
-from aisle_bridge.e1.deadman import ZERO, DeadMan, Order
-from aisle_bridge.e1.gait import down
-from aisle_bridge.e1.robot import Action, Robot
+from aisle_bridge.e1.driver.config import load_config
+from aisle_bridge.e1.driver.deadman import ZERO, DeadMan, Order
+from aisle_bridge.e1.driver.status import JOINTS, STANCE, heading_rad, tilt_deg
+from aisle_bridge.e1.emulation.gait import down
+from aisle_bridge.e1.emulation.robot import Action, Robot
 from aisle_bridge.e1.skeleton import Skeleton
-from aisle_bridge.e1.status import JOINTS, STANCE, heading_rad, tilt_deg
 from aisle_bridge.errors import AisleError
 from aisle_bridge.intents.records import Call
-from aisle_bridge.links.settings import Settings, open_bridge
+from aisle_bridge.intents.settings import Settings, open_bridge
 from e1.rig import bridge, prepare
 
 CONFIG = load_config().model_dump()

@@ -10,13 +10,13 @@ import pytest
 from intents.rig import code, wait_for, walk
 from scipy.spatial.transform import Rotation
 
-from aisle_bridge.e1.gait import LEGS, STANCE, Gait, velocity_command
-from aisle_bridge.e1.status import JOINTS, heading_rad
+from aisle_bridge.e1.driver.status import JOINTS, heading_rad
+from aisle_bridge.e1.emulation.gait import LEGS, STANCE, Gait, velocity_command
+from aisle_bridge.e1.links.dry_run import Sample, Trial, judge
 from aisle_bridge.errors import AisleError
 from aisle_bridge.files import CONFIG_DIR
-from aisle_bridge.intents.link import Link, Motion
+from aisle_bridge.intents.links.interface import Link, Motion
 from aisle_bridge.intents.records import Call
-from aisle_bridge.links.e1_rehearsal import Sample, Trial, judge
 from aisle_bridge.runs.project import Project
 from e1.policies import statue, write_policy
 from e1.rig import NO_POLICY, POLICY, aisle, bridge, prepare
@@ -155,12 +155,12 @@ def test_the_vendors_policy_walks_and_turns_as_the_dry_run_predicts(tmp_path):
 
 @needs_policy
 def test_the_vendors_policy_steps_off_at_a_low_command_only_if_its_sensors_are_noisy(monkeypatch):
-    from aisle_bridge.sim.e1_body import UPRIGHT, E1Body
-    from aisle_bridge.sim.e1_trial import trial
+    from aisle_bridge.e1.emulation.body import UPRIGHT, E1Body
+    from aisle_bridge.e1.emulation.dry_run_process import trial
 
     body = E1Body(POLICY)
     noisy = trial(body, 0.7, 0, 4, STANCE, UPRIGHT)["path"][-1][1]
-    monkeypatch.setattr("aisle_bridge.e1.gait.NOISE", 0)
+    monkeypatch.setattr("aisle_bridge.e1.emulation.gait.NOISE", 0)
     perfect, pushed_harder = (trial(body, x, 0, 4, STANCE, UPRIGHT)["path"][-1][1] for x in (0.7, 1))
     assert abs(perfect) < 0.1 and noisy > 1 and pushed_harder > 2
 

@@ -12,9 +12,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from aisle_bridge.intents.ledger import EXECUTION, LedgerReader
+from aisle_bridge.intents.links.mock import MockLink, MockScript
+from aisle_bridge.intents.links.snapshot import SnapshotLink
 from aisle_bridge.intents.records import Call
-from aisle_bridge.links.mock import MockLink, MockScript
-from aisle_bridge.links.snapshot import SnapshotLink
 from intents.rig import PROFILE, Rig, code, snapshot, wait_for, walk
 
 

@@ -12,11 +12,11 @@ import httpx
 
 from aisle_bridge.http.server import serving
 from aisle_bridge.intents.clock import Clock
+from aisle_bridge.intents.links.mock import MockLink, MockScript
 from aisle_bridge.intents.profile import load_profile
 from aisle_bridge.intents.records import Call, Intent, Requester
-from aisle_bridge.intents.service import Bridge
-from aisle_bridge.links.mock import MockLink, MockScript
-from aisle_bridge.links.settings import Settings
+from aisle_bridge.intents.service import IntentBridge
+from aisle_bridge.intents.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 AISLE = [sys.executable, "-m", "aisle_bridge.cli"]
@@ -70,7 +70,7 @@ class Rig:
 
     def restart(self):
         self.close()
-        self.bridge = Bridge(self.link, self.state, self.mode, clock=self.clock, **self.options)
+        self.bridge = IntentBridge(self.link, self.state, self.mode, clock=self.clock, **self.options)
         self._undo.callback(self.bridge.close)
         self.bridge.activate()
         self.token = (self.state / "operator.token").read_text().strip()

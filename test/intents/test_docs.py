@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from aisle_bridge.links.mock import load_script
+from aisle_bridge.intents.links.mock import load_script
 from intents.manual import blocks, follow
 from intents.rig import ROOT
 

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from aisle_bridge.files import FileError
 from aisle_bridge.intents.gate import Gate
-from aisle_bridge.intents.link import Motion
+from aisle_bridge.intents.links.interface import Motion
+from aisle_bridge.intents.links.mock import MockLink
 from aisle_bridge.intents.profile import DEFAULT_PROFILE, find_profile, load_profile
 from aisle_bridge.intents.records import Call
 from aisle_bridge.intents.refusals import Refusal
-from aisle_bridge.links.mock import MockLink
 from intents.rig import STRICT, WALK, Rig, code, walk
 
 

@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from aisle_bridge.intents.links.mock import MockLink, load_script
+from aisle_bridge.intents.links.snapshot import SnapshotLink
 from aisle_bridge.intents.records import Call
 from aisle_bridge.intents.refusals import LinkError
-from aisle_bridge.links.mock import MockLink, load_script
-from aisle_bridge.links.snapshot import SnapshotLink
 from intents.rig import PROFILE, WALK, Rig, code, envelope, snapshot, wait_for, walk
 
 

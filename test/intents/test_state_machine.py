@@ -7,7 +7,7 @@ from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from aisle_bridge.http.server import serving
-from aisle_bridge.links.settings import Settings
+from aisle_bridge.intents.settings import Settings
 from intents.histories import SCALE, Histories, HostDoor, Newest, SidecarDoor
 from intents.rig import Rig, client
 

@@ -6,9 +6,9 @@ import pytest
 
 from aisle_bridge.intents import latch
 from aisle_bridge.intents.ledger import EXECUTION
-from aisle_bridge.intents.link import Ending
+from aisle_bridge.intents.links.interface import Ending
+from aisle_bridge.intents.links.mock import MockLink
 from aisle_bridge.intents.records import Call
-from aisle_bridge.links.mock import MockLink
 from intents.rig import OPERATOR, PROFILE, Rig, code, wait_for, walk
 
 

@@ -6,7 +6,7 @@ from doubles import KinematicPhysics
 
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.sim.scene import Scene
 
 HOME = [0, -0.785, 0, -2.356, 0, 1.571, 0.785, 0.04, 0.04]
@@ -31,7 +31,7 @@ def one_node(inputs=("joint_state",), outputs=("joint_cmd",), **more):
 
 def stage_of(path):
     project = load(path)
-    return Stage(project, Scene(project.scene, KinematicPhysics))
+    return LoadedGraph(project, Scene(project.scene, KinematicPhysics))
 
 
 def run(folder, graph, code, jitter=None, **settings):

@@ -20,15 +20,19 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.ros.lifecycle import LATCHED
-from aisle_bridge.ros.sim_bridge import SimBridge
+from aisle_bridge.ros.common.lifecycle import LATCHED
+from aisle_bridge.ros.sim.sim_bridge import SimBridge
 from aisle_bridge.runs.embedded import run_on
 from lockstep.rig import stage_of
 
 WAIT = 120
 EMULATED = "QEMU_LD_PREFIX" in os.environ
-BRIDGE = [sys.executable, "-c", "import doubles, aisle_bridge.ros.sim_bridge as it; it.main(doubles.KinematicPhysics)"]
-PARTICIPANT = [sys.executable, "-c", "import aisle_bridge.ros.participant as it; it.main()"]
+BRIDGE = [
+    sys.executable,
+    "-c",
+    "import doubles, aisle_bridge.ros.sim.sim_bridge as it; it.main(doubles.KinematicPhysics)",
+]
+PARTICIPANT = [sys.executable, "-c", "import aisle_bridge.ros.sim.turns.participant as it; it.main()"]
 _NAMESPACES = (f"/cell_{os.getpid()}_{number}" for number in count())
 
 

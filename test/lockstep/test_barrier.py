@@ -8,14 +8,14 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from aisle_bridge.lockstep.bridge import Bridge
+from aisle_bridge.lockstep.bridge import LockstepBridge
 from aisle_bridge.lockstep.contract import CommandPort, Contract, Port
+from aisle_bridge.lockstep.endpoint import NodeEndpoint
 from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.graph import Graph
 from aisle_bridge.lockstep.messages import BRIDGE, Stamp, Watermark
 from aisle_bridge.lockstep.plan import Plan
 from aisle_bridge.lockstep.rules import breaches
-from aisle_bridge.lockstep.station import Station
 
 EPOCH, TURNS = 7, 6
 CONTRACT = Contract(
@@ -82,8 +82,8 @@ class Network:
     def __init__(self, plan, order, tamper=lambda mark: [mark]):
         self.plan, self.rng, self.tamper = plan, random.Random(order), tamper
         self.world, self.pending = Tally(), []
-        self.bridge = Bridge(plan, self.world, EPOCH, lambda: 0.0)
-        self.stations = {name: Station(plan, name, EPOCH) for name in plan.participants}
+        self.bridge = LockstepBridge(plan, self.world, EPOCH, lambda: 0.0)
+        self.stations = {name: NodeEndpoint(plan, name, EPOCH) for name in plan.participants}
         self.handled = {name: [] for name in plan.participants}
 
     def run(self):
@@ -213,7 +213,7 @@ def two_nodes(**graph):
     }
     wired = {"reset": "arm/reset", "episode_result": "judge/result"}
     plan = Plan(Graph.model_validate({"nodes": nodes, "bridge": {"inputs": wired}} | graph))
-    bridge = Bridge(plan, Tally(), EPOCH, lambda: 0.0)
+    bridge = LockstepBridge(plan, Tally(), EPOCH, lambda: 0.0)
     return bridge, lambda name: Watermark(bridge.stamp, name, plan.outputs.get(name, ()), (0,))
 
 

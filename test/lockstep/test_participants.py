@@ -9,7 +9,7 @@ import pytest
 from aisle_bridge.lockstep.messages import Picture, Stamp, Watermark
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import run_on
-from aisle_bridge.runs.taps import Tap
+from aisle_bridge.runs.runtime.taps import Tap
 from lockstep.rig import HOME, one_node, run, stage_of, write_graph
 
 

@@ -11,9 +11,9 @@ from aisle_bridge.lockstep import ALL_ENVS
 from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load
-from aisle_bridge.runs.session import Session
-from aisle_bridge.runs.stage import Stage
-from aisle_bridge.sim.config import SceneFile, builtin_scenes
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.runs.runtime.session import Session
+from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
 from aisle_bridge.sim.physics import StepFailed
 from aisle_bridge.sim.scene import Scene
 
@@ -41,7 +41,7 @@ class Run:
         project = load(folder / "graph.yaml")
         scene = scene or Scene(project.scene, KinematicPhysics)
         self.messages, states = [], {}
-        with Session(Stage(project, scene), settings or RunSettings(), jitter) as session:
+        with Session(LoadedGraph(project, scene), settings or RunSettings(), jitter) as session:
             session.forward(["bridge"], lambda mark: self.messages.extend(mark.messages))
             session.host(project.graph.nodes)
             session.start()

@@ -22,11 +22,11 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import Imu, JointState, Joy
 
 from aisle_bridge.http.server import serving
-from aisle_bridge.links.mock import MockScript
-from aisle_bridge.links.settings import Settings
-from aisle_bridge.ros import intent_services
-from aisle_bridge.ros.e1_bridge import E1Bridge
-from aisle_bridge.ros.intent_services import IntentServices
+from aisle_bridge.intents.links.mock import MockScript
+from aisle_bridge.intents.settings import Settings
+from aisle_bridge.ros.intents import services as intent_services
+from aisle_bridge.ros.intents.e1_bridge import E1Bridge
+from aisle_bridge.ros.intents.services import IntentServices
 
 HISTORIES = 4 if "QEMU_LD_PREFIX" in os.environ else 40  # emulated Python is ten times slower
 

@@ -15,7 +15,7 @@ from intents.ros_rig import Caller, plain_node, ros_context, spinning
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 
-from aisle_bridge.links.settings import Settings
+from aisle_bridge.intents.settings import Settings
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="the rclpy wheels have no launch or ros2 command")
 

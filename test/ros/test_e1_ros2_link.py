@@ -13,8 +13,8 @@ from sensor_msgs.msg import Imu, JointState
 from aisle_bridge.intents.profile import JointName, RosTopics, find_profile, load_profile
 from aisle_bridge.intents.records import Call
 from aisle_bridge.intents.refusals import BridgeError, LinkError
-from aisle_bridge.ros.cmd_vel_link import ZEROS, CmdVelLink
-from aisle_bridge.ros.robot_state import RobotState
+from aisle_bridge.ros.intents.cmd_vel_link import ZEROS, CmdVelLink
+from aisle_bridge.ros.intents.robot_state import RobotState
 
 PROFILE = load_profile(find_profile("ros2", None))
 
@@ -142,7 +142,7 @@ def clock(monkeypatch):
         def time_ns(self):
             return self.now * 10**9
 
-    monkeypatch.setattr("aisle_bridge.ros.robot_state.time", time := Time())
+    monkeypatch.setattr("aisle_bridge.ros.intents.robot_state.time", time := Time())
     return time
 
 

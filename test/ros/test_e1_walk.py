@@ -15,9 +15,9 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
-from aisle_bridge.ros.e1_bridge import E1Bridge
-from aisle_bridge.ros.e1_view import E1View
-from aisle_bridge.ros.lifecycle import LATCHED
+from aisle_bridge.ros.common.lifecycle import LATCHED
+from aisle_bridge.ros.intents.e1_bridge import E1Bridge
+from aisle_bridge.ros.intents.e1_view import E1View
 
 pytestmark = pytest.mark.skipif(not has_cyclonedds(), reason="cyclonedds is not set up: run tools/e1_link.sh")
 

@@ -14,7 +14,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.ros.lifecycle import ManagedNode
+from aisle_bridge.ros.common.lifecycle import ManagedNode
 
 WAIT = 60
 NAMES = (f"lamp_{number}" for number in count())
@@ -169,7 +169,7 @@ def test_a_setting_changes_only_while_unconfigured(lamp, operator):
 PROCESS = """
 import os, signal, rclpy
 from aisle_bridge.errors import AisleError
-from aisle_bridge.ros.lifecycle import ros_process
+from aisle_bridge.ros.common.lifecycle import ros_process
 
 with ros_process():
     try:

@@ -12,14 +12,14 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Image, JointState
 
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.ros.replay import publishing
-from aisle_bridge.runs.diff import diff
+from aisle_bridge.ros.sim.replay import publishing
+from aisle_bridge.runs.compare.diff import diff
 from aisle_bridge.runs.embedded import run_on
 from aisle_bridge.runs.recording.reader import Recording
 from aisle_bridge.runs.replay.node import NodeReplay
 from aisle_bridge.runs.replay.rebuild import check_environment, project_to_build
 from aisle_bridge.runs.replay.scene import replay
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.sim.scene import Scene
 
 CODE = """
@@ -44,7 +44,7 @@ def embedded(graph, tmp_path):
 
 def rebuilt(recording):
     project = project_to_build(recording)
-    stage = Stage(project, Scene(project.scene, KinematicPhysics))
+    stage = LoadedGraph(project, Scene(project.scene, KinematicPhysics))
     assert check_environment(recording, stage) == []
     return stage
 

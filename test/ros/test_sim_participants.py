@@ -15,7 +15,7 @@ from lockstep.ros_rig import EMULATED, WAIT, Cell, embedded_digest
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from aisle_bridge.ros.channels import TURNS
+from aisle_bridge.ros.sim.turns.channels import TURNS
 from aisle_bridge.runs.recording.reader import Recording
 
 PLAIN = Path(__file__).with_name("plain_participant.py")

@@ -15,8 +15,8 @@ from rclpy.serialization import deserialize_message, serialize_message
 from std_msgs.msg import String
 
 from aisle_bridge.lockstep.cdr import decode, encode
-from aisle_bridge.ros.lifecycle import LATCHED
-from aisle_bridge.ros.sim_parameters import PARAMETERS
+from aisle_bridge.ros.common.lifecycle import LATCHED
+from aisle_bridge.ros.sim.parameters import PARAMETERS
 
 FURTHER = "class Arm(Participant):\n    def on_joint_state(self, state): self.send('joint_cmd', state.data + 0.125)"
 

@@ -21,7 +21,7 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from aisle_bridge.files import CONFIG_DIR, YamlFile
-from aisle_bridge.ros.lifecycle import LATCHED
+from aisle_bridge.ros.common.lifecycle import LATCHED
 
 SWAY = """
 class Arm(Participant):

@@ -14,10 +14,10 @@ from typer.testing import CliRunner
 from aisle_bridge.cli.main import app
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
-from aisle_bridge.runs.folders import run_folder
 from aisle_bridge.runs.recording.reader import Recording
 from aisle_bridge.runs.recording.writer import RecordingFile
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.folders import run_folder
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
 HERE = Path(__file__).parent
 MANUAL = HERE.parents[1] / "docs" / "runs.md"
@@ -55,7 +55,7 @@ def project(folder, *, scene=None, graph=None, judge=True, **pilot):
 
 def record(graph, name="run", *, jitter=None, scene=None, **settings):
     """Runs a graph into a folder beside it. Returns the summary and the recording."""
-    stage, out = Stage(load(graph), scene), run_folder(graph.parent / name, "")
+    stage, out = LoadedGraph(load(graph), scene), run_folder(graph.parent / name, "")
     summary = run_on(stage, RunSettings(out=out, **settings), jitter)
     if not scene:
         stage.close()

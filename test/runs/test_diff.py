@@ -7,7 +7,7 @@ from hypothesis.extra import numpy as arrays
 
 from aisle_bridge.lockstep.cdr import DTYPES
 from aisle_bridge.lockstep.messages import Message, Stamp, Watermark
-from aisle_bridge.runs.compare import compare_marks
+from aisle_bridge.runs.compare.turns import compare_marks
 from runs.rig import aisle, aisle_text, forge, nudge, project, record
 
 

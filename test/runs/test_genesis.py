@@ -12,18 +12,18 @@ from aisle_bridge.runs.recording.reader import Recording
 from aisle_bridge.runs.replay.node import NodeReplay
 from aisle_bridge.runs.replay.rebuild import check_environment, project_to_build
 from aisle_bridge.runs.replay.scene import replay
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from runs.rig import forge, nudge, project, record
 
 
 def stage_for(recording, scene):
-    stage = Stage(project_to_build(recording), scene)
+    stage = LoadedGraph(project_to_build(recording), scene)
     assert check_environment(recording, stage) == []
     return stage
 
 
 def test_the_demo_replays_to_the_bit_with_its_grasp_and_its_images(tmp_path, desk):
-    summary = run_on(Stage(load(DEMO_GRAPH), desk), RunSettings(seed=2, out=tmp_path), taps=False)
+    summary = run_on(LoadedGraph(load(DEMO_GRAPH), desk), RunSettings(seed=2, out=tmp_path), taps=False)
     run = Recording(tmp_path)
     stage = stage_for(run, desk)
     replayed = replay(run, stage)
@@ -70,5 +70,5 @@ def test_a_driving_arm_and_an_e1_replay_to_the_bit(tmp_path, scene, node, more):
         "nodes": {"pilot": pilot},
         "bridge": {"inputs": {port.replace("wish", "joint_cmd"): f"pilot/{port}" for port in outputs}},
     }
-    with closing(Stage(load(project(tmp_path, graph=graph)))) as stage:
+    with closing(LoadedGraph(load(project(tmp_path, graph=graph)))) as stage:
         check_replay(tmp_path, stage)

@@ -13,14 +13,14 @@ from rosbags.highlevel import AnyReader
 from aisle_bridge.cli.progress import stopping_on_signals
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.runs.caller import Caller, Output
 from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.project import Project
 from aisle_bridge.runs.recording.reader import NotARecording, Recording
 from aisle_bridge.runs.recording.turns import DamagedRecording
 from aisle_bridge.runs.recording.writer import BATCH, LAG, RecordingFile
-from aisle_bridge.runs.session import Session
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.caller import Caller, Output
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.runs.runtime.session import Session
 from runs.rig import AISLE, aisle, project, record, start, wait_until
 
 pytestmark = pytest.mark.usefixtures("kinematic")
@@ -67,7 +67,7 @@ def test_a_failed_run_keeps_its_cause_and_the_turn_in_which_it_failed(tmp_path):
 
 def test_a_session_that_is_left_early_is_interrupted_and_replays(tmp_path):
     driven = Project.driven("desk")
-    with Session(Stage(driven), RunSettings(out=tmp_path)) as session:
+    with Session(LoadedGraph(driven), RunSettings(out=tmp_path)) as session:
         caller = Caller(session, "caller")
         session.start()
         for outputs in [[Output("reset", [1, 0], meta={"request_id": "a"})], *[[Output("gripper_cmd", [1])]] * 5]:
@@ -188,7 +188,7 @@ def test_a_run_is_never_written_over(tmp_path):
     before = run.path.read_bytes()
     with pytest.raises(AisleError, match="not empty"):
         record(graph)
-    assert run_on(Stage(load(graph)), RunSettings(out=run.path.parent))["error"]["code"] == "RECORDING_FAILED"
+    assert run_on(LoadedGraph(load(graph)), RunSettings(out=run.path.parent))["error"]["code"] == "RECORDING_FAILED"
     assert run.path.read_bytes() == before
 
 
@@ -207,7 +207,7 @@ def test_a_full_disk_fails_the_run(tmp_path):
 
 
 def test_recording_needs_no_simulator():
-    code = "import sys, aisle_bridge.runs.session, aisle_bridge.runs.diff; print(*sys.modules)"
+    code = "import sys, aisle_bridge.runs.runtime.session, aisle_bridge.runs.compare.diff; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "mcap" in loaded
     assert not {"av", "genesis", "numba", "torch"} & set(loaded)

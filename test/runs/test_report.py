@@ -4,8 +4,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from aisle_bridge.pages.report.series import BUCKETS, series_of
 from aisle_bridge.runs.recording.reader import Recording
-from aisle_bridge.runs.report.series import BUCKETS, series_of
 from runs.rig import aisle, forge, nudge, project, record
 
 pytestmark = pytest.mark.usefixtures("kinematic")

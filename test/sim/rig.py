@@ -12,8 +12,8 @@ from aisle_bridge.lockstep import Participant
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.project import Project
-from aisle_bridge.runs.stage import Stage
-from aisle_bridge.sim.config import SceneFile
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.sim.description.scene_file import SceneFile
 from aisle_bridge.sim.scene import Scene
 
 INERTIA = '<inertial><mass value="0.5"/><inertia ixx="1e-3" iyy="1e-3" izz="1e-3" ixy="0" ixz="0" iyz="0"/></inertial>'
@@ -60,11 +60,11 @@ def pendulum(path, mesh=None):
 
 
 def info_of(scene, name="desk", observe=None):
-    return json.loads(Stage(Project.driven(name, observe), scene).info)
+    return json.loads(LoadedGraph(Project.driven(name, observe), scene).info)
 
 
 def on_double(project):
-    return closing(Stage(project, Scene(project.scene, KinematicPhysics)))
+    return closing(LoadedGraph(project, Scene(project.scene, KinematicPhysics)))
 
 
 class Script(Participant):
@@ -97,6 +97,6 @@ def play(folder, scene, name, observe, commands=None, seconds=1.0, episodes=1, j
         "bridge": {"inputs": {port: f"script/{port}" for port in ports}},
     }
     project = load(write(folder / "graph.yaml", json.dumps(graph)))
-    summary = run_on(Stage(project, scene), RunSettings(episodes=episodes), jitter)
+    summary = run_on(LoadedGraph(project, scene), RunSettings(episodes=episodes), jitter)
     assert summary["ok"], summary
     return summary, Script.heard

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from aisle_bridge.runs.project import DEMO_GRAPH
-from aisle_bridge.sim import engine
+from aisle_bridge.sim.engines.genesis import runtime as engine
 
 from .rig import built, write
 

@@ -12,10 +12,10 @@ from scipy.spatial.transform import Rotation
 from aisle_bridge.cli import egl
 from aisle_bridge.demo.calibration import overhead_camera
 from aisle_bridge.errors import AisleError
-from aisle_bridge.sim.config import SceneFile, builtin_scenes
-from aisle_bridge.sim.randomize import realised
+from aisle_bridge.sim.description.randomize import realised
+from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
+from aisle_bridge.sim.description.schema import Randomize
 from aisle_bridge.sim.scene import Scene
-from aisle_bridge.sim.schema import Randomize
 
 from .rig import built, info_of, scene_file
 

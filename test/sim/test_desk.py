@@ -14,10 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aisle_bridge.files import FileError
-from aisle_bridge.runs import announcement
 from aisle_bridge.runs.project import DEMO_GRAPH, Project
-from aisle_bridge.sim.config import SceneFile, builtin_scenes
-from aisle_bridge.sim.placement import PlacementError, place
+from aisle_bridge.runs.provenance import bridge_info
+from aisle_bridge.sim.description.placement import PlacementError, place
+from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
 from aisle_bridge.sim.reach import unreachable
 
 from .rig import built, info_of, on_double, play, scene_file, write
@@ -148,9 +148,9 @@ def _hash(graph):
     ("file", "covered"),
     [
         ("optics.py", True),
-        ("sim/placement.py", True),
+        ("sim/description/placement.py", True),
         ("sim/bases.py", True),
-        ("robots/urdf.py", True),
+        ("sim/description/urdf.py", True),
         ("camera/fast.py", True),
         ("lockstep/barrier.py", True),
         ("lockstep/bridge.py", True),
@@ -161,8 +161,8 @@ def _hash(graph):
     ],
 )
 def test_env_hash_covers_the_code_that_decides_a_result(tmp_path, monkeypatch, file, covered):
-    shutil.copytree(announcement._PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__", "config"))
-    monkeypatch.setattr(announcement, "_PACKAGE", tmp_path / "copy")
+    shutil.copytree(bridge_info._PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__", "config"))
+    monkeypatch.setattr(bridge_info, "_PACKAGE", tmp_path / "copy")
     before = _hash(DEMO_GRAPH)
     assert not covered or (tmp_path / "copy" / file).is_file()
     write(tmp_path / "copy" / file, "changed")
@@ -173,7 +173,7 @@ def test_env_hash_covers_all_that_a_scene_imports():
     modules = grimp.build_graph("aisle_bridge", cache_dir=None)
     roots = [f"aisle_bridge.{name}" for name in ("sim.scene", "lockstep.bridge", "demo.reset", "demo.verifier")]
     used = {module for root in roots for module in modules.find_upstream_modules(root)}
-    files = announcement.declared_files(Project(DEMO_GRAPH))
+    files = bridge_info.declared_files(Project(DEMO_GRAPH))
     hashed = {name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in files}
     # One words errors. The other parses YAML, whose values are hashed.
     assert used - hashed == {"aisle_bridge.errors", "aisle_bridge.files"}
@@ -207,6 +207,6 @@ def test_env_hash_follows_the_meaning_of_scene_and_graph(tmp_path):
 
 
 def test_env_hash_covers_the_robots_description_and_meshes(desk):
-    parts = announcement.environment_files(Project(DEMO_GRAPH), desk)
+    parts = bridge_info.environment_files(Project(DEMO_GRAPH), desk)
     covered = {file.name for name, file in desk.physics.assets.items() if f"assets/{name}" in parts}
     assert {"panda.xml", "link0.stl", "finger_0.obj"} <= covered

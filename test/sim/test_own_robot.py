@@ -12,8 +12,8 @@ from aisle_bridge.errors import AisleError
 from aisle_bridge.files import FileError
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
-from aisle_bridge.runs.stage import Stage
-from aisle_bridge.sim.placement import place
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.sim.description.placement import place
 from aisle_bridge.starter.project import write_project
 
 from .rig import LIMIT, block, built, joint, link, pendulum, play, scene_file, urdf, write
@@ -49,7 +49,7 @@ def test_a_written_project_runs_as_it_is_and_repeats(arm, tmp_path):
     made = aisle("scene", "--robot", arm, "--out", out, "--json")
     assert json.loads(made.stdout)["joints"] == ["1", "épaule: #2", "null"]
     shutil.move(tmp_path / "My Robots", tmp_path / "moved")
-    with closing(Stage(load(tmp_path / "moved" / out.name / "graph.yaml"))) as stage:
+    with closing(LoadedGraph(load(tmp_path / "moved" / out.name / "graph.yaml"))) as stage:
         scene = stage.scene
         first, second = (run_on(stage, RunSettings(), jitter) for jitter in (None, 1))
         assert first["ok"] and first["frames"] == {"rgb_front": 120} and first["digest"] == second["digest"]
@@ -106,7 +106,7 @@ def test_a_floating_base_reports_its_velocity_in_its_own_axes(tmp_path):
 def test_a_legged_robot_is_stood_on_the_ground_with_gains_for_its_motors(tmp_path):
     file = write_project("genesis://xml/ant.xml", tmp_path, {})
     assert not file.config.robot.fixed and all(joint.kp for joint in file.config.robot.joints.values())
-    with closing(Stage(load(tmp_path / "graph.yaml"))) as stage:
+    with closing(LoadedGraph(load(tmp_path / "graph.yaml"))) as stage:
         stood = stage.scene.read("base_state")[0]
         assert run_on(stage, RunSettings(), taps=False)["ok"]
         assert stage.scene.read("base_state")[0, 2:7] == pytest.approx(stood[2:7], abs=0.05)

@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from aisle_bridge.robots.description import locate, read_description
-from aisle_bridge.robots.source import RobotFileError
+from aisle_bridge.sim.description.robot_file import locate, read_description
+from aisle_bridge.sim.description.source import RobotFileError
 
 from .rig import block, joint, link, pendulum, urdf, write
 

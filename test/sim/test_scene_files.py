@@ -7,7 +7,7 @@ import pytest
 from aisle_bridge.files import CONFIG_DIR, FileError, YamlFile
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
-from aisle_bridge.sim.config import SceneFile, builtin_scenes
+from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
 from aisle_bridge.starter import schemas
 
 from .rig import block, on_double, pendulum, scene_file, write

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.runs.campaign.worker import SUCCESS, Answer, Refusal, attempt
+from aisle_bridge.runs.campaign.worker import SUCCESS, Answer, CampaignRefused, attempt
 from aisle_bridge.runs.recording.manifest import FILE_NAME
 
 try:
@@ -41,13 +41,13 @@ class RayPool:
     def submit(self, seed: int, folder: Path) -> None:
         self._busy[self._task.remote(self._graph, seed)] = seed, folder
 
-    def collect(self) -> Iterator[tuple[int, Answer | Refusal | None]]:
+    def collect(self) -> Iterator[tuple[int, Answer | CampaignRefused | None]]:
         (done,), _ = ray.wait(list(self._busy))
         seed, folder = self._busy.pop(done)
         try:
             answer, recording = ray.get(done)
         except (ray.exceptions.RayTaskError, ray.exceptions.RuntimeEnvSetupError) as error:
-            answer, recording = Refusal("RAY_TASK_FAILED", str(error)), b""
+            answer, recording = CampaignRefused("RAY_TASK_FAILED", str(error)), b""
         except ray.exceptions.RayError:
             answer, recording = None, b""
         if recording:
@@ -66,7 +66,7 @@ def _knock(address: str) -> None:
     socket.create_connection((parts.hostname, parts.port), KNOCK_S).close()
 
 
-def _attempt_there(graph: Path, seed: int) -> tuple[Answer | Refusal, bytes]:
+def _attempt_there(graph: Path, seed: int) -> tuple[Answer | CampaignRefused, bytes]:
     with tempfile.TemporaryDirectory() as folder:
         answer, file = attempt(graph, seed, Path(folder)), Path(folder) / FILE_NAME
         failed = isinstance(answer, Answer) and answer.trial.outcome != SUCCESS

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.runs.announcement import declared_files
 from aisle_bridge.runs.campaign.journal import JOURNAL, Journal
 from aisle_bridge.runs.campaign.local import LocalPool
 from aisle_bridge.runs.campaign.results import junit, tally
-from aisle_bridge.runs.campaign.worker import LOST, SUCCESS, Pool, Refusal, Trial
-from aisle_bridge.runs.code import node_code
+from aisle_bridge.runs.campaign.worker import LOST, SUCCESS, CampaignRefused, Pool, Trial
 from aisle_bridge.runs.embedded import load
-from aisle_bridge.runs.folders import run_folder
+from aisle_bridge.runs.provenance.bridge_info import declared_files
+from aisle_bridge.runs.provenance.code import node_code
 from aisle_bridge.runs.recording.manifest import FILE_NAME
+from aisle_bridge.runs.runtime.folders import run_folder
 
 ATTEMPTS = 3
 """How many workers a seed may lose before it counts as an error."""
@@ -97,7 +97,7 @@ class Campaign:
                 folder.mkdir(parents=True)
                 pool.submit(seed, folder.absolute())
             for seed, answer in pool.collect():
-                if isinstance(answer, Refusal):
+                if isinstance(answer, CampaignRefused):
                     error = AisleError(f"the worker of seed {seed} cannot run: {answer.message}")
                     error.code = answer.code
                     raise error

@@ -8,8 +8,8 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.runs.announcement import EnvHashMismatch
 from aisle_bridge.runs.campaign.worker import Answer, Trial
+from aisle_bridge.runs.provenance.bridge_info import EnvHashMismatch
 from aisle_bridge.runs.recording.manifest import Setup, changed
 
 JOURNAL = "journal.jsonl"

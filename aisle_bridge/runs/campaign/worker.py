@@ -14,7 +14,7 @@ from aisle_bridge.lockstep.faults import Code
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.recording.manifest import Setup
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
 SUCCESS, NO_VERDICT, CRASHED, LOST = "success", "no_verdict", "CRASHED", "WORKER_LOST"
 
@@ -38,7 +38,7 @@ class Answer(NamedTuple):
     attesting: bool = True
 
 
-class Refusal(NamedTuple):
+class CampaignRefused(NamedTuple):
     """A worker cannot run any seed. It is no exception, since ours do not survive pickling."""
 
     code: str
@@ -53,17 +53,17 @@ class Pool(Protocol):
     def submit(self, seed: int, folder: Path) -> None:
         """The recording of a run that did not succeed ends up in this empty folder."""
 
-    def collect(self) -> Iterator[tuple[int, Answer | Refusal | None]]:
+    def collect(self) -> Iterator[tuple[int, Answer | CampaignRefused | None]]:
         """Waits for at least one seed. None means that its worker was lost."""
 
     def close(self) -> None: ...
 
 
-def attempt(graph: Path, seed: int, folder: Path) -> Answer | Refusal:
+def attempt(graph: Path, seed: int, folder: Path) -> Answer | CampaignRefused:
     try:
         stage = _stage(graph)
     except Exception as error:
-        return Refusal(*_explain(error))
+        return CampaignRefused(*_explain(error))
     setup = Setup.of(stage)
     try:
         summary = run_on(stage, RunSettings(seed=seed, out=folder), taps=False)
@@ -74,7 +74,7 @@ def attempt(graph: Path, seed: int, folder: Path) -> Answer | Refusal:
         return Answer(Trial(seed=seed, outcome=code, error=text), setup)
     if fault := summary.get("error"):
         if fault["code"] == Code.RECORDING_FAILED:
-            return Refusal(fault["code"], fault["message"])
+            return CampaignRefused(fault["code"], fault["message"])
         outcome = fault["code"]
     elif summary["results"] or EPISODE_RESULT not in stage.project.graph.bridge.inputs:
         outcome = next((result["failure"] for result in summary["results"] if result["failure"]), SUCCESS)
@@ -89,5 +89,5 @@ def _explain(error: Exception) -> tuple[str, str]:
 
 
 @cache
-def _stage(graph: Path) -> Stage:
-    return Stage(load(graph))
+def _stage(graph: Path) -> LoadedGraph:
+    return LoadedGraph(load(graph))

@@ -18,8 +18,8 @@ from aisle_bridge.lockstep.commands import EpisodeResult
 from aisle_bridge.lockstep.graph import Graph
 from aisle_bridge.lockstep.messages import encode_meta
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.runs.stage import Stage
-from aisle_bridge.sim.config import GENESIS_ASSETS, SceneFile
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.sim.description.scene_file import GENESIS_ASSETS, SceneFile
 
 FORMAT = "1"
 FILE_NAME = "run.mcap"
@@ -61,7 +61,7 @@ class Setup(BaseModel):
     versions: dict[str, str]
 
     @classmethod
-    def of(cls, stage: Stage) -> Self:
+    def of(cls, stage: LoadedGraph) -> Self:
         info = json.loads(stage.info)
         return cls(
             env_hash=info["env_hash"],
@@ -105,7 +105,7 @@ class Manifest(BaseModel):
     bridge_info: dict[str, Any]
 
     @classmethod
-    def of(cls, stage: Stage, settings: RunSettings, epoch: int, jitter: int | None) -> Self:
+    def of(cls, stage: LoadedGraph, settings: RunSettings, epoch: int, jitter: int | None) -> Self:
         project, info = stage.project, json.loads(stage.info)
         assert settings.out
         return cls(

@@ -15,10 +15,10 @@ from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.inbox import Round
 from aisle_bridge.lockstep.messages import BRIDGE, Message, Picture, Stamp, Watermark
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.runs.interrupts import uninterrupted
 from aisle_bridge.runs.recording import turns
 from aisle_bridge.runs.recording.manifest import ENDING, FILE_NAME, FORMAT, MANIFEST, Ending, Manifest, Status, link
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.interrupts import uninterrupted
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
 BATCH, LAG = 32, 8
 """Turns are encoded in batches, which is cheaper, and late enough for their images to have been drawn."""
@@ -75,7 +75,7 @@ class RecordingFile:
 class Recorder:
     """Any method raises a Fault if the file cannot be written."""
 
-    def __init__(self, stage: Stage, settings: RunSettings, epoch: int, jitter: int | None) -> None:
+    def __init__(self, stage: LoadedGraph, settings: RunSettings, epoch: int, jitter: int | None) -> None:
         assert settings.out
         plan, manifest = stage.project.plan, Manifest.of(stage, settings, epoch, jitter)
         self._path, self._scene, self._full_images = settings.out / FILE_NAME, stage.scene, settings.full_images

@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from aisle_bridge.errors import AisleError, suggest
+from aisle_bridge.lockstep.endpoint import NodeEndpoint
 from aisle_bridge.lockstep.faults import Fault
 from aisle_bridge.lockstep.messages import BRIDGE, Watermark, encode_meta
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.lockstep.station import Station
-from aisle_bridge.runs.code import node_code
-from aisle_bridge.runs.compare import compare_marks
-from aisle_bridge.runs.hosting import Host
+from aisle_bridge.runs.compare.turns import compare_marks
 from aisle_bridge.runs.project import Project
+from aisle_bridge.runs.provenance.code import node_code
 from aisle_bridge.runs.recording.reader import Recording
 from aisle_bridge.runs.recording.turns import Turn
 from aisle_bridge.runs.replay.rebuild import recorded_project
 from aisle_bridge.runs.replay.scene import Replay, outcome
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.hosting import Host
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
 
 class NodeReplay:
@@ -48,14 +48,14 @@ class NodeReplay:
         manifest, wires = self._recording.manifest, self._project.plan.wires[self._name]
         return not manifest.full_images and any(w.node == BRIDGE and w.port in manifest.camera_ports for w in wires)
 
-    def run(self, stage: Stage | None = None) -> dict[str, Any]:
+    def run(self, stage: LoadedGraph | None = None) -> dict[str, Any]:
         """Stops at the first output that differs from the recorded one. A stage draws the images again."""
         with tempfile.TemporaryDirectory() as scratch:  # for what the node writes, which must not replace the run's
             return self._feed(stage, Path(scratch))
 
-    def _feed(self, stage: Stage | None, out: Path) -> dict[str, Any]:
+    def _feed(self, stage: LoadedGraph | None, out: Path) -> dict[str, Any]:
         recording, name, manifest = self._recording, self._name, self._recording.manifest
-        station = Station(self._project.plan, name, manifest.epoch)
+        station = NodeEndpoint(self._project.plan, name, manifest.epoch)
         senders = sorted(self._project.plan.senders(name))
         turns: Iterable[tuple[Turn, Watermark | None]]
         turns = Replay(recording, stage).turns() if stage else ((turn, None) for turn in recording.turns())

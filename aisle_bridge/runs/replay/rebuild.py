@@ -6,12 +6,12 @@ from pathlib import Path
 
 from aisle_bridge.errors import AisleError
 from aisle_bridge.files import FileError
-from aisle_bridge.runs.announcement import EnvHashMismatch
 from aisle_bridge.runs.project import Project
+from aisle_bridge.runs.provenance.bridge_info import EnvHashMismatch
 from aisle_bridge.runs.recording.manifest import Setup, changed
 from aisle_bridge.runs.recording.reader import Recording
-from aisle_bridge.runs.stage import Stage
-from aisle_bridge.sim.config import SceneFile
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.sim.description.scene_file import SceneFile
 
 _PLAIN_DATA = (".urdf", ".xml", ".mjcf")
 """A xacro file is a program."""
@@ -42,7 +42,7 @@ def project_to_build(recording: Recording, scene_file: Path | None = None) -> Pr
     return project
 
 
-def check_environment(recording: Recording, stage: Stage, allow_changes: bool = False) -> list[str]:
+def check_environment(recording: Recording, stage: LoadedGraph, allow_changes: bool = False) -> list[str]:
     """What has changed since the run. Raises EnvHashMismatch if any of that is part of `env_hash`."""
     then, now = recording.manifest.setup, Setup.of(stage)
     assets = {f"assets/{name}": str(file) for name, file in stage.scene.physics.assets.items()}

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.lockstep.bridge import Bridge
+from aisle_bridge.lockstep.bridge import LockstepBridge
 from aisle_bridge.lockstep.faults import Fault
 from aisle_bridge.lockstep.messages import BRIDGE, Stamp, Watermark
-from aisle_bridge.runs.compare import Difference, compare_openings
+from aisle_bridge.runs.compare.turns import Difference, compare_openings
 from aisle_bridge.runs.recording.reader import Recording
 from aisle_bridge.runs.recording.turns import DamagedRecording, Turn
 from aisle_bridge.runs.recording.writer import LAG
-from aisle_bridge.runs.stage import Stage
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
 type Viewer = Callable[[Stamp, int], None]
 """Called with a turn's stamp and its step in the rate schedule, while the scene is in that turn's state."""
@@ -31,11 +31,11 @@ class Diverged(AisleError):
 
 
 class Replay:
-    def __init__(self, recording: Recording, stage: Stage, viewers: Sequence[Viewer] = ()) -> None:
+    def __init__(self, recording: Recording, stage: LoadedGraph, viewers: Sequence[Viewer] = ()) -> None:
         self.verified = 0
         """How many turns have matched."""
         self._recording, self._stage, self._viewers = recording, stage, viewers
-        self._bridge = Bridge(stage.project.plan, stage.scene, recording.manifest.epoch, time.perf_counter)
+        self._bridge = LockstepBridge(stage.project.plan, stage.scene, recording.manifest.epoch, time.perf_counter)
         self._unchecked: deque[tuple[Turn, Watermark, NDArray[Any]]] = deque()
 
     def turns(self) -> Iterator[tuple[Turn, Watermark]]:
@@ -79,7 +79,7 @@ class Replay:
             yield turn, opening
 
 
-def replay(recording: Recording, stage: Stage, viewers: Sequence[Viewer] = ()) -> dict[str, Any]:
+def replay(recording: Recording, stage: LoadedGraph, viewers: Sequence[Viewer] = ()) -> dict[str, Any]:
     """What `aisle replay --json` prints. `ok` means that every turn matched, however the run itself ended."""
     run, began, difference = Replay(recording, stage, viewers), time.monotonic(), None
     try:

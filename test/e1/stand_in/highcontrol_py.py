@@ -12,8 +12,8 @@ from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
 
-from aisle_bridge.e1 import dds, idl
-from aisle_bridge.e1.emulator import COMMAND_TOPIC
+from aisle_bridge.e1.driver import dds, idl
+from aisle_bridge.e1.emulation.emulator import COMMAND_TOPIC
 
 ControlCmd = Enum("ControlCmd", {"WALK": 0, "START": 5, "DEFAULT": 12})
 

@@ -10,5 +10,5 @@ def kinematic(file):
     return KinematicPhysics(file)
 
 
-stand_in = sys.modules["aisle_bridge.sim.genesis_physics"] = ModuleType("genesis_physics")
+stand_in = sys.modules["aisle_bridge.sim.engines.genesis.physics"] = ModuleType("genesis_physics")
 stand_in.GenesisPhysics = kinematic

@@ -1,0 +1,1 @@
+"""The E1's links for the intent bridge."""

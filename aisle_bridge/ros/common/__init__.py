@@ -1,0 +1,1 @@
+"""What both lifecycle nodes use."""

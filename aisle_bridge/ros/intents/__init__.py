@@ -1,0 +1,1 @@
+"""/e1_bridge: the intent bridge on ROS 2."""

@@ -1,0 +1,112 @@
+"""The `ros2` link, for any robot that publishes joint states and follows `cmd_vel`."""
+
+import threading
+import time
+from contextlib import ExitStack
+from typing import Any
+
+import rclpy
+from geometry_msgs.msg import Twist, TwistStamped, Vector3
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Imu, JointState
+
+from aisle_bridge.intents.links.interface import Ending, Link, Motion
+from aisle_bridge.intents.profile import Profile
+from aisle_bridge.intents.records import Mode, TelemetryFrame
+from aisle_bridge.intents.refusals import BridgeError, LinkError
+from aisle_bridge.ros.intents.robot_state import RobotState
+
+ZEROS = 10
+"""A stop is sent this many times, since a robot's subscription may be best-effort."""
+ZERO_PERIOD_S = 0.02
+
+
+class CmdVelLink(Link):
+    """A motion is published on each heartbeat, so it ceases when the bridge dies or stalls, and the robot's own
+    `cmd_vel` timeout takes over. The link has its own ROS context, and is therefore the same inside and outside a node.
+    """
+
+    name, kind = "ros2", "Ros2"
+
+    def __init__(self, profile: Profile, mode: Mode) -> None:
+        super().__init__(profile)
+        topics, self._state = profile.ros2, RobotState(profile)
+        self._lock = threading.Lock()
+        self._twist, self._zeros_left, self._closing = Twist(), 0, False
+        self._kind = TwistStamped if topics.stamped else Twist
+        with ExitStack() as undo:
+            context = rclpy.Context()
+            context.init(args=[])
+            undo.callback(context.try_shutdown)
+            self._node = node = rclpy.create_node("aisle_ros2_link", context=context, start_parameter_services=False)
+            undo.callback(node.destroy_node)
+            try:
+                node.create_subscription(JointState, topics.joint_states, self._state.joints, qos_profile_sensor_data)
+                node.create_subscription(Imu, topics.imu, self._state.imu, qos_profile_sensor_data)
+                writes = mode != "read-only"
+                # Depth 1: a stop replaces any motion that is still waiting to be sent again.
+                self._publisher: Any = node.create_publisher(self._kind, topics.cmd_vel, 1) if writes else None
+            except InvalidTopicNameException as error:
+                raise BridgeError("bad-setting", f"The profile's ros2 section: {error}") from error
+            self._executor = SingleThreadedExecutor(context=context)
+            undo.callback(self._executor.shutdown)
+            self._executor.add_node(node)
+            self._thread = threading.Thread(target=self._spin, name="ros2-link", daemon=True)
+            self._thread.start()
+            self._undo = undo.pop_all()
+
+    def age_ms(self) -> int | None:
+        return self._state.age_ms()
+
+    def frame(self) -> TelemetryFrame | None:
+        return self._state.frame()
+
+    def objection(self, motion: Motion) -> str | None:
+        return self._unheard() if self._publisher else None
+
+    def start(self, motion: Motion) -> list[str]:
+        forward, turn = self.velocity(motion)
+        self._command(Twist(linear=Vector3(x=forward), angular=Vector3(z=turn)), zeros=0)
+        return [f"ros2:{self._publisher.topic_name}?linear.x={forward}&angular.z={turn}"]
+
+    def tick(self) -> Ending | None:
+        self._command(self._twist, zeros=0)
+        return Ending("link-failed", unheard) if (unheard := self._unheard()) else None
+
+    def stop(self, intent_id: str) -> None:
+        self._command(Twist(), ZEROS - 1)
+        if unheard := self._unheard():
+            raise LinkError("no-subscriber", unheard)
+
+    def close(self) -> None:
+        self._closing = True
+        self._thread.join()
+        self._undo.close()
+
+    def _unheard(self) -> str | None:
+        if self._publisher.get_subscription_count():
+            return None
+        return f"Nothing subscribes to {self._publisher.topic_name} as {self._kind.__name__} (see ros2 in the profile)."
+
+    def _command(self, twist: Twist, zeros: int) -> None:
+        with self._lock:
+            self._twist, self._zeros_left = twist, zeros
+            self._publish()
+
+    def _publish(self) -> None:
+        message = self._twist
+        if self._kind is TwistStamped:
+            message = TwistStamped(twist=message)
+            message.header.stamp, message.header.frame_id = self._node.get_clock().now().to_msg(), "base_link"
+        self._publisher.publish(message)
+
+    def _spin(self) -> None:
+        due = 0.0
+        while self._zeros_left or not self._closing:
+            self._executor.spin_once(ZERO_PERIOD_S if self._zeros_left else 5 * ZERO_PERIOD_S)
+            with self._lock:
+                if self._zeros_left and time.monotonic() >= due:
+                    self._zeros_left, due = self._zeros_left - 1, time.monotonic() + ZERO_PERIOD_S
+                    self._publish()

@@ -1,0 +1,1 @@
+"""/sim_bridge: a simulated scene on ROS 2."""

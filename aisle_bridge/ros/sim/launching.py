@@ -1,0 +1,117 @@
+"""What `sim.launch.py` starts, and how the launch ends.
+
+`ros2 launch` runs on ROS's own Python, which does not see a virtual environment. So this module imports none of our
+dependencies, and asks the `python3` that the nodes will run on to read the graph.
+"""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown, TimerAction
+from launch_ros.actions import LifecycleNode, Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from aisle_bridge.errors import AisleError
+from aisle_bridge.ros.sim.parameters import PARAMETERS
+
+RVIZ_CONFIG = Path(__file__).parents[2] / "config" / "sim.rviz"
+LINGER_S = 30.0
+"""How long a tap may go on after the bridge has ended, and the bridge after Ctrl-C, to finish their files."""
+_PACKAGE = "aisle_bridge"
+
+
+def actions() -> list[Any]:
+    described = PARAMETERS | {name: (True, PARAMETERS[name][1]) for name in ("autostart", "exit_on_end")}
+    described["namespace"] = "", "For the bridge, its nodes and the standard topics."
+    described["rviz"] = False, "Open RViz 2, and run in real time unless real_time_factor says otherwise."
+    declared = [
+        DeclareLaunchArgument(name, default_value=str(value), description=text)
+        for name, (value, text) in described.items()
+    ]
+    return [*declared, OpaqueFunction(function=_start)]
+
+
+def _start(context: Any) -> list[Any]:
+    given = context.launch_configurations
+    plan, ending = _plan({name: given[name] for name in PARAMETERS}), _Ending()
+    if rviz := given["rviz"].lower() in ("true", "1"):
+        plan["parameters"]["real_time_factor"] = plan["parameters"]["real_time_factor"] or 1.0
+    values = {name: ParameterValue(value, value_type=type(value)) for name, value in plan["parameters"].items()}
+    shared = {"namespace": given["namespace"], "output": "screen"}
+    started = [
+        LifecycleNode(
+            package=_PACKAGE,
+            executable="sim_bridge",
+            name="sim_bridge",
+            parameters=[values],
+            on_exit=ending.of_bridge,
+            sigterm_timeout=str(LINGER_S),
+            **shared,
+        )
+    ]
+    for name in plan["processes"]:
+        own = {"name": name, "exec_name": name, "on_exit": ending.of_member(name, tap=name in plan["taps"])}
+        started.append(
+            Node(package=_PACKAGE, executable="participant", arguments=[plan["graph"], name], **own, **shared)
+        )
+    for name, (package, executable, params) in plan["stock"].items():
+        own = {"name": name, "parameters": [{"use_sim_time": True} | params], "on_exit": ending.of_stock(name)}
+        started.append(Node(package=package, executable=executable, **own, **shared))
+    if rviz:
+        relative = [(f"/{topic}", topic) for topic in ("tf", "tf_static", "clock")]
+        own = {"arguments": ["-d", str(RVIZ_CONFIG)], "remappings": relative, "parameters": [{"use_sim_time": True}]}
+        started.append(Node(package="rviz2", executable="rviz2", **own, **shared))
+    return started
+
+
+def _plan(values: dict[str, str]) -> Any:
+    # -P, or a checkout as the working directory would hide the installed package.
+    command = ["python3", "-P", "-m", "aisle_bridge.ros.sim.settings", json.dumps(values)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise AisleError(done.stderr.strip())
+    return json.loads(done.stdout)
+
+
+class _Ending:
+    """An exception in an event handler is what makes launch stop every process and exit with 1."""
+
+    def __init__(self) -> None:
+        self._members: set[str] = set()
+        self._bridge_ended = False
+
+    def of_bridge(self, event: Any, context: Any) -> list[Any]:
+        self._bridge_ended = True
+        if context.is_shutdown:
+            return []
+        if event.returncode:
+            raise AisleError(f"the run has failed: sim_bridge ended with status {event.returncode}")
+        return (
+            [TimerAction(period=LINGER_S, actions=[Shutdown()])]
+            if self._members
+            else [Shutdown(reason="the run has ended")]
+        )
+
+    def of_member(self, name: str, *, tap: bool) -> Any:
+        self._members.add(name)
+
+        def ended(event: Any, context: Any) -> list[Any]:
+            self._members.remove(name)
+            if context.is_shutdown:
+                return []
+            if event.returncode and not tap:
+                raise AisleError(f"the run has failed: participant {name} ended with status {event.returncode}")
+            if self._bridge_ended and not self._members:
+                return [Shutdown(reason="the run has ended")]
+            return [LogInfo(msg=f"tap {name} has ended, which does not affect the run")] if event.returncode else []
+
+        return ended
+
+    def of_stock(self, name: str) -> Any:
+        def ended(event: Any, context: Any) -> None:
+            if not context.is_shutdown and not self._bridge_ended:
+                raise AisleError(f"the run has failed: node {name} ended with status {event.returncode}")
+
+        return ended

@@ -1,0 +1,210 @@
+"""/sim_bridge: a Genesis scene in lockstep, as a lifecycle node.
+
+Configure builds the scene and cleanup frees it. Activate opens turn 0 of a new epoch, unless it resumes a run that
+deactivate paused.
+"""
+
+import json
+import sys
+from contextlib import ExitStack, closing
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Protocol
+
+from rclpy.duration import Duration
+from std_msgs.msg import String
+
+from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.msg import RunStatus
+from aisle_bridge.ros.common.lifecycle import LATCHED, ManagedNode, ros_process
+from aisle_bridge.ros.common.spinner import IDLE_S, LOOK_AROUND_S, Spinner
+from aisle_bridge.ros.sim.diagnostics import Diagnostics
+from aisle_bridge.ros.sim.free_run import FreeRun
+from aisle_bridge.ros.sim.parameters import PARAMETERS
+from aisle_bridge.ros.sim.run import Run
+from aisle_bridge.ros.sim.settings import SimSettings
+from aisle_bridge.ros.sim.standard_topics import Timeline, View
+from aisle_bridge.ros.sim.turns.remotes import Remotes
+from aisle_bridge.ros.sim.turns.services import TurnServices
+from aisle_bridge.ros.stack.echo_adapter import StockAdapter
+from aisle_bridge.runs.runtime.folders import run_folder
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.runs.runtime.session import Session
+from aisle_bridge.runs.summary import describe
+from aisle_bridge.sim.scene import Engine, Scene, genesis_engine
+
+LAST_WORDS = Duration(seconds=2)
+
+
+class _Part(Protocol):
+    def join(self, run: Run) -> None: ...
+
+
+class SimBridge(ManagedNode):
+    """Drive it with `serve`, from one thread: Genesis needs that, and so does the order of a turn."""
+
+    def __init__(self, engine: Engine = genesis_engine, **options: Any) -> None:
+        super().__init__("sim_bridge", **options)
+        for name, (default, description) in PARAMETERS.items():
+            self.declare(name, default, description)
+        self.spinner, self.timeline = Spinner(self), Timeline()
+        self.run: Run | None = None
+        self.done = self.failed = False
+        self._engine, self._epochs = engine, 0
+        self._view: View | None = None
+
+    def configure(self, undo: ExitStack) -> None:
+        options = self._options = SimSettings.read({name: self.setting(name) for name in PARAMETERS})
+        project = options.project()
+        placed = options.placements(project)
+        self._embedded = [name for name, where in placed.items() if where == "embedded"]
+        project.check_classes(self._embedded)
+        self.get_logger().info("Building the scene. The first time, this compiles kernels for a minute or two.")
+        scene = undo.enter_context(closing(Scene(project.scene, self._engine)))
+        stage = self._stage = LoadedGraph(project, scene, free_run=options.free_run)
+
+        spinner = self.spinner
+        self._remotes = Remotes(self, spinner, project, placed, options.shared_memory, undo)
+        self._diagnostics = Diagnostics(self, self.timeline, undo)
+        services = TurnServices(spinner, undo)
+        self._doors = self._remotes.subscriptions | {
+            name: services.turn for name in placed if placed[name] == "service"
+        }
+        self._parts: list[_Part] = [self._remotes, self._diagnostics, services]
+        self._parts += [
+            StockAdapter(self, spinner, project, name, undo) for name, where in placed.items() if where == "stock"
+        ]
+        if options.free_run:
+            self._parts.append(FreeRun(self, spinner, scene, undo))
+        if find_spec("simulation_interfaces"):
+            from aisle_bridge.ros.sim.simulation_services import SimulationServices
+
+            SimulationServices(self, stage, options.free_run, undo)
+        self._view = undo.enter_context(closing(View(self, stage, self.timeline)))
+        self._status, info = (
+            self.create_publisher(RunStatus, "~/status", LATCHED),
+            self.create_publisher(String, "~/bridge_info", LATCHED),
+        )
+        undo.callback(self.destroy_publisher, self._status)
+        undo.callback(self.destroy_publisher, info)
+        undo.callback(self._forget)
+        info.publish(String(data=stage.info))
+        self._announce()
+
+    def activate(self, undo: ExitStack) -> None:
+        if not self.run or self.run.over:
+            self._begin()
+        assert self.run
+        self.run.pause(False)
+        undo.callback(self.run.pause, True)
+
+    def stop_run(self) -> None:
+        """Ends the run, and leaves the process alive."""
+        if self.run:
+            self.run.end()
+
+    def serve(self) -> None:
+        """Returns when `done` is set. The simulator's exceptions come through, and must end the process."""
+        if self.setting("autostart"):
+            self.trigger_configure()
+            if self.state == "inactive":
+                self.trigger_activate()
+            if self.state != "active" and self.setting("exit_on_end"):
+                self.done = self.failed = True
+        try:
+            while not self.done:
+                self._wait(self.run.advance() if self.run else IDLE_S)
+                if self._view:
+                    self._view.refresh()
+                    self._diagnostics.refresh()
+        except BaseException as error:
+            self.done = True
+            if self.run:
+                self.run.end(error)
+            raise
+        finally:
+            self.release()
+
+    def _wait(self, seconds: float) -> None:
+        """Waits where the word of the next participant will come from, and catches up on the recording meanwhile."""
+        run, spinner = self.run, self.spinner
+        if not seconds or not run or run.state not in (RunStatus.RUNNING, RunStatus.PAUSED) or run.autopilot:
+            return spinner.spin(seconds)
+        session, pipes = run.session, self._remotes.pipes
+        closed = session.bridge.barrier.inbox.current.marks
+        awaited = next((name for name in session.plan.flow if name not in closed), "")
+        with run.guarded:
+            session.catch_up()
+        if run.over:
+            return None
+        if pipes and pipes.owed <= 0 and awaited in self._remotes.subscriptions:
+            pipes.receive(min(seconds, LOOK_AROUND_S))
+            return spinner.spin(0)
+        return None if awaited in self._doors and spinner.poll(self._doors[awaited]) else spinner.spin(seconds)
+
+    def _begin(self) -> None:
+        options = self._options
+        out = Path(options.out).expanduser() if options.out else None
+        if out and self._epochs and out.is_dir() and any(out.iterdir()):
+            out /= f"run-{self._epochs + 1}"
+        if out or not options.free_run:
+            out = run_folder(out, options.label).resolve()
+        session = Session(self._stage, RunSettings(seed=options.seed, episodes=options.episodes, out=out))
+        self._epochs += 1
+        run = self.run = Run(session, options.real_time_factor or float(options.free_run), self._changed, self._stepped)
+        for part in self._parts:
+            part.join(run)
+        self._announce()
+        with run.guarded:
+            session.host(self._embedded)
+
+    def _stepped(self) -> None:
+        if self.run and self._view:
+            self._view.show(self.run.session.bridge.stamp, self.run.session.bridge.step)
+
+    def _changed(self) -> None:
+        run = self.run
+        if run and run.state == RunStatus.RUNNING and not run.session.bridge.stamp.turn:
+            self.get_logger().info(f"Turn 0 is open, in epoch {run.session.epoch}.")
+        if run and run.summary:
+            self.failed = run.fault is not None
+            self.done |= self._options.exit_on_end and (self.failed or run.session.finished)
+            if run.fault:
+                self.get_logger().error(f"The run has failed.\n{describe(run.summary)}")
+            else:
+                self.get_logger().info(f"The run has ended.\n{describe(run.summary)}")
+        self._announce()
+
+    def _announce(self) -> None:
+        status = RunStatus(
+            attesting=not self._options.free_run,
+            exiting=self.done,
+            plan=self._stage.project.plan.fingerprint,
+            info=self._stage.info,
+            shared_memory=self._remotes.shared_memory,
+            pipes=self._remotes.pipes_address,
+        )
+        if run := self.run:
+            settings = run.session.settings
+            status.state, status.turn_epoch = run.state, run.session.epoch
+            status.seed, status.episodes, status.out = settings.seed, settings.episodes, str(settings.out or "")
+            status.summary = json.dumps(run.summary) if run.summary else ""
+        self._status.publish(status)
+
+    def _forget(self) -> None:
+        self.stop_run()
+        self._announce()
+        self._status.wait_for_all_acked(LAST_WORDS)
+        self.run = self._view = None
+        del self._stage, self._parts, self._remotes, self._diagnostics, self._doors
+
+
+def main(engine: Engine = genesis_engine) -> None:
+    with ros_process():
+        node = SimBridge(engine)
+        try:
+            node.serve()
+        finally:
+            node.destroy_node()
+        if node.failed:
+            sys.exit(1)

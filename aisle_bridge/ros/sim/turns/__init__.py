@@ -1,0 +1,1 @@
+"""Carries turns between the bridge and nodes in other processes."""

@@ -1,0 +1,1 @@
+"""Runs unmodified ROS 2 software in lockstep."""

@@ -1,0 +1,1 @@
+"""What a run was made from: the hashes of its code, scene and assets."""

@@ -1,0 +1,80 @@
+"""Runs a user's class as a node, the same way in the bridge's process and in one of its own."""
+
+import json
+import traceback
+from collections.abc import Sequence
+from time import perf_counter_ns
+from typing import Protocol
+
+from aisle_bridge.lockstep.endpoint import NodeEndpoint
+from aisle_bridge.lockstep.faults import Code, Fault
+from aisle_bridge.lockstep.messages import Message, Watermark
+from aisle_bridge.lockstep.participant import Participant, RunSettings, attach
+from aisle_bridge.runs.project import Project
+
+
+class Worker(Protocol):
+    """Whatever does a node's turn in this process."""
+
+    station: NodeEndpoint
+
+    def work(self) -> Watermark | None:
+        """Begins a ready turn. Returns its watermark, or None if the turn will be closed later."""
+
+
+class Host:
+    """A Participant, started."""
+
+    def __init__(self, project: Project, station: NodeEndpoint, info: str, run: RunSettings) -> None:
+        self.station = station
+        self._participant = start(project, station.name, station, info, run)
+
+    def work(self) -> Watermark:
+        began, station, participant = perf_counter_ns(), self.station, self._participant
+        inputs = station.begin()
+        stamp, name = station.stamp, None
+        assert stamp
+        participant.time = stamp.sim_time_ns / 1e9
+        try:
+            for name, message in inputs:
+                participant.on_message(name, message)
+            name = None
+            participant.on_turn()
+        except Fault:
+            raise
+        except (Exception, SystemExit) as error:
+            raise failure(station.name, name, stamp.turn, error) from error
+        return station.close(perf_counter_ns() - began)
+
+    def stop(self) -> None:
+        try:
+            self._participant.on_stop()
+        except Exception as error:
+            raise failure(self.station.name, None, self.station.inbox.turn, error) from error
+
+
+def start(project: Project, name: str, station: NodeEndpoint | None, info: str, run: RunSettings) -> Participant:
+    try:
+        participant = project.create(name)
+        attach(participant, station, json.loads(info), run)
+        participant.on_start()
+    except Fault:
+        raise
+    except Exception as error:
+        raise failure(name, None, 0, error) from error
+    return participant
+
+
+def feed_tap(tap: Participant, inputs: Sequence[tuple[str, Message]]) -> None:
+    for name, message in inputs:
+        tap.time = message.time
+        tap.on_message(name, message)
+
+
+def failure(node: str, port: str | None, turn: int, error: BaseException) -> Fault:
+    """A fault that carries the traceback of the user's code, without our frames above it."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals["__name__"] in (__name__, Participant.__module__, Project.__module__):
+        frames = frames.tb_next
+    lines = traceback.format_exception(type(error), error, frames)
+    return Fault(Code.NODE_FAILED, node, port, turn, f"it raised\n{''.join(lines).rstrip()}")

@@ -1,0 +1,22 @@
+"""What outlives an epoch: a graph, its built scene and their announcement."""
+
+from aisle_bridge.lockstep.messages import BRIDGE
+from aisle_bridge.runs.project import Project
+from aisle_bridge.runs.provenance.bridge_info import bridge_info, environment_files
+from aisle_bridge.runs.provenance.code import node_code
+from aisle_bridge.sim.scene import Scene
+
+
+class LoadedGraph:
+    """It builds the graph's scene, unless it is given one that was built from the same scene file."""
+
+    def __init__(self, project: Project, scene: Scene | None = None, *, free_run: bool = False) -> None:
+        self.project, self.scene = project, scene or Scene(project.scene)
+        self.environment, self.code = environment_files(project, self.scene), node_code(project)
+        self.info = bridge_info(project, self.scene, self.environment, free_run=free_run)
+        # Drawing each consumed camera once means that no turn pays for loading its kernels.
+        ports = self.scene.contract.ports
+        self.scene.render([name for name in project.plan.outputs[BRIDGE] if name in ports and ports[name].camera], 0)
+
+    def close(self) -> None:
+        self.scene.close()

@@ -1,0 +1,32 @@
+"""Draws on a thread of its own, so that the second core works on images while the first goes on with the turn."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from numpy.typing import NDArray
+
+from aisle_bridge.lockstep.messages import Drawing, Image, fingerprint
+
+type Job = Callable[[], Mapping[str, NDArray[Any]]]
+
+
+class BackgroundRenderer:
+    """A renderer that is tied to one thread, as OpenGL is, draws at once instead."""
+
+    def __init__(self, threaded: bool) -> None:
+        self._pool = ThreadPoolExecutor(1, "cameras") if threaded else None
+
+    def start(self, job: Job) -> Drawing:
+        if self._pool:
+            return self._pool.submit(_drawn, job).result
+        images = _drawn(job)
+        return lambda: images
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+
+
+def _drawn(job: Job) -> dict[str, Image]:
+    return {port: Image(pixels, fingerprint(pixels)) for port, pixels in job().items()}

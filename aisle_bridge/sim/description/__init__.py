@@ -1,0 +1,1 @@
+"""Robot files (URDF, xacro and MJCF), the scene file's schema, and their checks."""

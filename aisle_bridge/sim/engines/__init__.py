@@ -1,0 +1,1 @@
+"""The physics engines. Only the packages in here import one."""

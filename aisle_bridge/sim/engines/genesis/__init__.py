@@ -1,0 +1,1 @@
+"""Genesis behind the engine interface."""
