@@ -11,24 +11,26 @@ from aisle_bridge.files import CONFIG_DIR, FileError, Location, YamlFile
 from aisle_bridge.sim.description.checks import Mistakes, misnomers, mistakes
 from aisle_bridge.sim.description.randomize import realised
 from aisle_bridge.sim.description.robot_file import GENESIS_ASSETS, locate, read_description
-from aisle_bridge.sim.description.schema import Object, SceneConfig
+from aisle_bridge.sim.description.schema import EngineName, Object, SceneConfig
 from aisle_bridge.sim.description.source import Description, RobotFileError, with_companions
 
 __all__ = ["GENESIS_ASSETS", "Object", "SceneConfig", "SceneFile", "builtin_scenes"]
 
 
 class SceneFile:
-    """A checked scene, and where it came from. `n_envs` replaces the file's."""
+    """A checked scene, and where it came from. `n_envs`, `engine` and `substeps` replace the file's."""
 
-    def __init__(self, path: Path, n_envs: int | None = None) -> None:
+    def __init__(
+        self, path: Path, n_envs: int | None = None, *, engine: EngineName | None = None, substeps: int | None = None
+    ) -> None:
         self.source = YamlFile(path)
         self.source.data = _extended(self.source)
         match self.source.data:
             case {"embodiment": str(name), "robot": dict(robot)} if "file" not in robot and name in builtin_scenes():
                 raise self.error(("robot",), f"supply the robot's file: aisle scene --robot FILE --embodiment {name}")
-        self.config = realised(self.source.parse(SceneConfig))
-        if n_envs:
-            self.config = self.config.model_copy(update={"n_envs": n_envs})
+        changes = {"n_envs": n_envs, "engine": engine, "substeps": substeps}
+        given = {key: value for key, value in changes.items() if value}
+        self.config = realised(self.source.parse(SceneConfig)).model_copy(update=given)
         self.refuse(mistakes(self.config))
 
     def error(self, at: Location, cause: str) -> FileError:

@@ -15,6 +15,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Color = tuple[Share, Share, Share]
 Pixels = Annotated[int, Field(ge=1, le=8192)]
 Hz = Annotated[float, Field(ge=0.001)]
+EngineName = Literal["genesis", "mujoco"]
 Backend = Literal["cpu", "cuda", "metal"]
 
 
@@ -197,6 +198,8 @@ class SceneConfig(Config):
     """A built-in scene to start from. Sections are merged key by key, and `null` removes a key."""
     embodiment: str = "custom"
     """A label for `bridge_info`."""
+    engine: EngineName = "genesis"
+    """The physics engine. `--engine` replaces it for one command."""
     robot: Robot
     mobile: Mobile | None = None
     objects: dict[str, Object] = Field(default_factory=dict, max_length=MAX_OBJECTS)
