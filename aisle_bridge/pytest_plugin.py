@@ -33,9 +33,9 @@ def run_graph(
         out = tmp_path_factory.mktemp("run")
         print(f"To replay this run: aisle replay {out}")
         key = project.scene.source.path.resolve().parent, project.scene.config.model_dump_json()
-        stage = LoadedGraph(project, _aisle_scenes.pop(key, None))
-        summary = run_on(stage, RunSettings(seed=seed, episodes=episodes, out=out), jitter)
-        _aisle_scenes[key] = stage.scene  # not reached if the simulator raised, which leaves a scene beyond use
+        loaded = LoadedGraph(project, _aisle_scenes.pop(key, None))
+        summary = run_on(loaded, RunSettings(seed=seed, episodes=episodes, out=out), jitter)
+        _aisle_scenes[key] = loaded.scene  # not reached if the simulator raised, which leaves a scene beyond use
         if not summary["ok"]:
             pytest.fail(summary["error"]["message"], pytrace=False)
         return summary

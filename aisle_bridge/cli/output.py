@@ -16,7 +16,7 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object on
 
 
 @dataclass
-class Report:
+class CommandResult:
     """A command's outcome, filled in by the command. It fails unless `data["ok"]` is true."""
 
     data: dict[str, Any] = field(default_factory=dict)
@@ -27,9 +27,9 @@ class Report:
 
 
 @contextmanager
-def reporting(as_json: bool) -> Iterator[Report]:
+def reporting(as_json: bool) -> Iterator[CommandResult]:
     """Runs a command's body, prints its report or its error, and exits with 1 on failure."""
-    report = Report()
+    report = CommandResult()
     try:
         with _stdout_to_stderr(as_json):
             yield report

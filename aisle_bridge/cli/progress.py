@@ -22,8 +22,8 @@ from aisle_bridge.runs.summary import pace
 @contextmanager
 def built_scene(project: Project) -> Iterator[LoadedGraph]:
     Console(stderr=True).print("Building the scene. The first time, this compiles kernels for a minute or two.")
-    with closing(LoadedGraph(project)) as stage:
-        yield stage
+    with closing(LoadedGraph(project)) as loaded:
+        yield loaded
 
 
 @contextmanager

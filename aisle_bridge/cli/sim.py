@@ -64,8 +64,8 @@ def run(
     with reporting(json) as report:
         project = load(graph)
         settings = RunSettings(seed=seed, episodes=episodes, out=run_folder(out, graph.stem), full_images=full_images)
-        with built_scene(project) as stage, showing_progress(episodes) as progress, stopping_on_signals():
-            summary = run_on(stage, settings, jitter, progress)
+        with built_scene(project) as loaded, showing_progress(episodes) as progress, stopping_on_signals():
+            summary = run_on(loaded, settings, jitter, progress)
         report.set(summary, describe(summary))
 
 
@@ -106,6 +106,6 @@ def _check_determinism(graph: Path, seed: int, episodes: int, out: Path | None) 
 
     project = load(graph)
     settings = RunSettings(seed=seed, episodes=episodes, out=run_folder(out, f"{graph.stem}-determinism"))
-    with built_scene(project) as stage:
-        outcome = check_determinism(stage, settings)
+    with built_scene(project) as loaded:
+        outcome = check_determinism(loaded, settings)
     return outcome, f"{describe(outcome)}\nThe {len(outcome['runs'])} runs are in {settings.out}"

@@ -26,7 +26,7 @@ from aisle_bridge.sim.scene import Engine, Scene, genesis_engine
 _RANGES = {"rgb": (0, 255), "depth": (0, np.inf), "seg": (0, 2**31 - 1), "gripper": (0, 1)}
 
 
-class Driver:
+class SceneDriver:
     """An observation is the latest value of each port in `observe`: what a node of a graph would be holding."""
 
     def __init__(
@@ -44,8 +44,8 @@ class Driver:
             raise AisleError(f"turns_per_step is {turns_per_step}, and must be 1 or more")
         project = Project.driven(scene, [observe] if isinstance(observe, str) else observe, n_envs, batched=True)
         self.scene = Scene(project.scene, engine)
-        self._stage, self._n_envs, self._turns_per_step = LoadedGraph(project, self.scene), n_envs, turns_per_step
-        self.info: dict[str, Any] = json.loads(self._stage.info)
+        self._loaded, self._n_envs, self._turns_per_step = LoadedGraph(project, self.scene), n_envs, turns_per_step
+        self.info: dict[str, Any] = json.loads(self._loaded.info)
         self.step_s = turns_per_step * self.scene.config.dt
         self._task, self._closed = task(self.info), False
         self._turns: tuple[Session, Caller] | None = None
@@ -62,7 +62,7 @@ class Driver:
 
     def begin(self) -> None:
         """Opens turn 0 of a new run, in which every env must be reset. The ports' schedule starts over."""
-        session = Session(self._stage, RunSettings())
+        session = Session(self._loaded, RunSettings())
         self._turns = session, Caller(session, CALLER)
         session.start()
 
@@ -110,7 +110,7 @@ class Driver:
     def close(self) -> None:
         if not self._closed:
             self._closed = True
-            self._stage.close()
+            self._loaded.close()
 
     def _read(self, port: str) -> NDArray[Any]:
         if port not in self._readable:

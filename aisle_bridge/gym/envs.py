@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.gym.driver import Driver
+from aisle_bridge.gym.driver import SceneDriver
 
 type Observation = dict[str, Any]
 type Array = NDArray[Any]
@@ -34,7 +34,7 @@ class SceneEnv(gymnasium.Env[Observation, Array]):
     metadata = _RENDERING
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        self.render_mode, self.driver = _checked(render_mode), Driver(1, **settings)
+        self.render_mode, self.driver = _checked(render_mode), SceneDriver(1, **settings)
         self.observation_space, self.action_space = self.driver.observation_space, self.driver.action_space
         self.metadata = self.metadata | {"render_fps": 1 / self.driver.step_s}
 
@@ -65,7 +65,11 @@ class SceneVectorEnv(VectorEnv[Observation, Array, Array]):
     def __init__(
         self, num_envs: int, max_episode_steps: int | None = None, render_mode: str | None = None, **settings: Any
     ) -> None:
-        self.num_envs, self.render_mode, self.driver = num_envs, _checked(render_mode), Driver(num_envs, **settings)
+        self.num_envs, self.render_mode, self.driver = (
+            num_envs,
+            _checked(render_mode),
+            SceneDriver(num_envs, **settings),
+        )
         self.single_observation_space = self.driver.observation_space
         self.single_action_space = self.driver.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)

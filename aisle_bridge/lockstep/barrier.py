@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from aisle_bridge.lockstep.contract import EPISODE_RESULT
 from aisle_bridge.lockstep.faults import Code, Fault
-from aisle_bridge.lockstep.inbox import Inbox, Round
+from aisle_bridge.lockstep.inbox import Inbox, TurnMessages
 from aisle_bridge.lockstep.messages import BRIDGE, Message, Watermark
 from aisle_bridge.lockstep.plan import Plan, Wire
 
@@ -44,7 +44,7 @@ class Barrier:
             raise Fault(Code.OUTSIDE_TURN, sender, message.port, self.inbox.turn, "no turn is open")
         self.inbox.deliver(sender, message)
 
-    def commit(self) -> Round:
+    def commit(self) -> TurnMessages:
         """Closes the turn, once, and returns all that was sent in it."""
         inbox, sent = self.inbox, self.inbox.current
         if not inbox.ready:
@@ -65,7 +65,7 @@ class Barrier:
         inbox.advance()
         return sent
 
-    def received(self, sent: Round, port: str) -> Sequence[Message]:
+    def received(self, sent: TurnMessages, port: str) -> Sequence[Message]:
         """What a turn holds for one of the bridge's inputs."""
         source = self._sources.get(port)
         return sent.ordered(source) if source else ()

@@ -48,8 +48,8 @@ class EpisodeResult(BaseModel):
         return self
 
 
-class Orders(NamedTuple):
-    """A turn's orders to the scene, checked and in canonical order."""
+class TurnCommands(NamedTuple):
+    """A turn's commands to the scene, checked and in canonical order."""
 
     motions: list[MotionCommand]
     resets: list[Reset]
@@ -81,23 +81,23 @@ def reset_request(message: Message) -> tuple[int, int]:
     return int(data[0]), int(data[1])
 
 
-def read_orders(contract: Contract, inputs: Sequence[tuple[str, str, Sequence[Message]]]) -> Orders:
+def read_commands(contract: Contract, inputs: Sequence[tuple[str, str, Sequence[Message]]]) -> TurnCommands:
     """Checks the (input, sender, messages by `seq`) of one turn, given in the contract's order. Raises Fault."""
-    orders = Orders([], [], [])
+    commands = TurnCommands([], [], [])
     for port, sender, messages in inputs:
         try:
             if port == RESET:
                 code = Code.BAD_RESET
-                orders.resets.extend(_resets(contract, sender, messages))
+                commands.resets.extend(_resets(contract, sender, messages))
             elif port == EPISODE_RESULT:
                 code = Code.BAD_RESULT
-                orders.results.extend(_result(contract, sender, message) for message in messages)
+                commands.results.extend(_result(contract, sender, message) for message in messages)
             else:
                 code = Code.BAD_COMMAND
-                orders.motions.extend(_winners(contract, port, sender, messages))
+                commands.motions.extend(_winners(contract, port, sender, messages))
         except ValueError as error:
             raise Fault(code, sender, messages[0].port, messages[0].stamp.turn, str(error)) from None
-    return orders
+    return commands
 
 
 def _env(contract: Contract, sender: str, message: Message, lowest: int = 0) -> int:

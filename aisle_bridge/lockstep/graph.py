@@ -49,7 +49,7 @@ class Edge(Config):
         return self.source.partition("/")[2]
 
 
-class StockNode(Config):
+class RosNodeSection(Config):
     """An unmodified ROS node that answers each stamped JointState with one message of the same stamp."""
 
     subscribes: str
@@ -67,7 +67,7 @@ class Node(Config):
     """`file.py:Class`, relative to the graph file, or `module:Class`."""
     params: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments of the class, or ROS parameters of a stock node."""
-    ros: StockNode | None = None
+    ros: RosNodeSection | None = None
     inputs: dict[Name, Edge] = Field(default_factory=dict)
     outputs: list[Name] = Field(default_factory=list)
     placement: Placement = "embedded"
@@ -84,7 +84,7 @@ class BridgeSection(Config):
     """The envs whose cameras are drawn. All by default."""
 
 
-class Budgets(Config):
+class WatchdogLimits(Config):
     """The watchdog's limits, in seconds of wall time."""
 
     turn_s: PositiveFloat = 10.0
@@ -107,6 +107,6 @@ class Graph(Config):
     bridge: BridgeSection = BridgeSection()
     episode_s: PositiveFloat = 10.0
     """The length of an episode in simulated seconds, when no node is wired to `reset`."""
-    watchdog: Budgets = Budgets()
+    watchdog: WatchdogLimits = WatchdogLimits()
     env_hash: str | None = None
     """Refuse to run in an environment whose hash differs from this one."""

@@ -28,7 +28,7 @@ def _is_whole(stamp: Stamp) -> bool:
     return isinstance(stamp, Stamp) and set(map(type, stamp)) == {int} and min(stamp) >= 0 and stamp.epoch > 0
 
 
-class Round:
+class TurnMessages:
     """All that has arrived of what was sent in one turn."""
 
     __slots__ = ("marks", "messages", "stamp")
@@ -55,7 +55,7 @@ class Inbox:
         self, wires: Sequence[Wire], upstream: frozenset[str], outputs: Mapping[str, tuple[str, ...]], epoch: int
     ) -> None:
         self.turn = 0
-        self.current, self.previous = Round(), Round()
+        self.current, self.previous = TurnMessages(), TurnMessages()
         self._epoch, self._upstream = epoch, upstream
         self._episodic = frozenset(wire.node for wire in wires if wire.episodic)
         self._outputs = {sender: outputs[sender] for sender in upstream | self._episodic}
@@ -129,9 +129,9 @@ class Inbox:
 
     def advance(self) -> None:
         self.turn += 1
-        self.previous, self.current = self.current, Round()
+        self.previous, self.current = self.current, TurnMessages()
 
-    def _round_of(self, stamp: Stamp, sender: str, port: str | None, may_lag: bool) -> Round:
+    def _round_of(self, stamp: Stamp, sender: str, port: str | None, may_lag: bool) -> TurnMessages:
         """The round to which a stamp belongs: this turn's or, if it may lag, the one before."""
         if stamp is self.current.stamp and stamp is not None:
             return self.current
@@ -143,7 +143,7 @@ class Inbox:
             raise stamp_fault(stamp, sent.stamp, sender, port)
         raise stamp_fault(stamp, Stamp(self._epoch, self.turn, 0), sender, port)
 
-    def _store(self, sent: Round, sender: str, message: Message) -> None:
+    def _store(self, sent: TurnMessages, sender: str, message: Message) -> None:
         source, seq = (sender, message.port), message.seq
         found = sent.messages.setdefault(source, {})
         if type(seq) is not int or seq < 1 or (seq, message.env_id) in found:
@@ -152,7 +152,7 @@ class Inbox:
         if mark := sent.marks.get(sender):
             self._check_count(sent, *source, mark.emitted_counts[self._index[source]])
 
-    def _check_count(self, sent: Round, sender: str, port: str, count: int) -> None:
+    def _check_count(self, sent: TurnMessages, sender: str, port: str, count: int) -> None:
         if (arrived := len(sent.messages.get((sender, port), ()))) > count:
             cause = f"{arrived} message(s) arrived, and its watermark counts {count}"
             raise Fault(Code.EXCESS_DATA, sender, port, self.turn, cause)

@@ -40,7 +40,7 @@ class Participant:
     time: float = 0.0
     """Simulated seconds since the run began. A reset does not rewind it."""
 
-    _station: "NodeEndpoint | None" = None
+    _endpoint: "NodeEndpoint | None" = None
 
     def on_start(self) -> None:
         """Called before turn 0, outside the watchdog: the place to load a model."""
@@ -57,18 +57,20 @@ class Participant:
 
     def send(self, port: str, data: ArrayLike = (), /, *, env_id: int | None = None, **meta: Any) -> None:
         """Sends a copy of an array of numbers, and JSON values by keyword, on one of this node's outputs."""
-        self._own_station().send(port, data, env_id, meta)
+        self._own_endpoint().send(port, data, env_id, meta)
 
     def shutdown(self) -> None:
         """Ends the run when this turn closes, without another step."""
-        self._own_station().shutdown = True
+        self._own_endpoint().shutdown = True
 
-    def _own_station(self) -> "NodeEndpoint":
-        if self._station is None:
+    def _own_endpoint(self) -> "NodeEndpoint":
+        if self._endpoint is None:
             raise AisleError("only a participant of a running graph can send or shut down, and a tap cannot")
-        return self._station
+        return self._endpoint
 
 
-def attach(participant: Participant, station: "NodeEndpoint | None", info: Mapping[str, Any], run: RunSettings) -> None:
-    """Gives a new participant its place in a run. A tap has no station."""
-    participant._station, participant.info, participant.run = station, info, run
+def attach(
+    participant: Participant, endpoint: "NodeEndpoint | None", info: Mapping[str, Any], run: RunSettings
+) -> None:
+    """Gives a new participant its place in a run. A tap has no endpoint."""
+    participant._endpoint, participant.info, participant.run = endpoint, info, run

@@ -12,31 +12,31 @@ from aisle_bridge.lockstep.messages import BRIDGE
 from aisle_bridge.lockstep.plan import Plan
 
 
-class Breach(NamedTuple):
+class RuleViolation(NamedTuple):
     at: tuple[str | int, ...]
     """Where in the graph file."""
     code: str
     message: str
 
 
-def breaches(graph: Graph, contract: Contract) -> list[Breach]:
+def violations(graph: Graph, contract: Contract) -> list[RuleViolation]:
     """All that is wrong with a graph. The flow is only judged once every name resolves."""
     return [*_node_rules(graph), *_bridge_rules(graph, contract), *_edge_rules(graph, contract)] or list(
         _flow_rules(Plan(with_episodes(graph)))
     )
 
 
-def _node_rules(graph: Graph) -> Iterator[Breach]:
+def _node_rules(graph: Graph) -> Iterator[RuleViolation]:
     reserved = {BRIDGE} if RESET in graph.bridge.inputs else {BRIDGE, EPISODES}
     for name, node in graph.nodes.items():
         if name in reserved:
-            yield Breach(("nodes", name), "RESERVED_NAME", f"'{name}' is the name of a built-in node")
+            yield RuleViolation(("nodes", name), "RESERVED_NAME", f"'{name}' is the name of a built-in node")
         if cause := _kind_conflict(node):
-            yield Breach(("nodes", name), "NODE_KIND", f"{name} {cause}")
+            yield RuleViolation(("nodes", name), "NODE_KIND", f"{name} {cause}")
         if len(set(node.outputs)) < len(node.outputs):
-            yield Breach(("nodes", name, "outputs"), "DUPLICATE_PORT", f"{name} lists an output twice")
+            yield RuleViolation(("nodes", name, "outputs"), "DUPLICATE_PORT", f"{name} lists an output twice")
     for name in [name for name, node in graph.nodes.items() if node.placement == "service"][1:]:
-        yield Breach(("nodes", name, "placement"), "NODE_KIND", "only one node can be behind the turn service")
+        yield RuleViolation(("nodes", name, "placement"), "NODE_KIND", "only one node can be behind the turn service")
 
 
 def _kind_conflict(node: Node) -> str | None:
@@ -52,21 +52,27 @@ def _kind_conflict(node: Node) -> str | None:
     return None
 
 
-def _bridge_rules(graph: Graph, contract: Contract) -> Iterator[Breach]:
+def _bridge_rules(graph: Graph, contract: Contract) -> Iterator[RuleViolation]:
     for name, edge in graph.bridge.inputs.items():
         at = (BRIDGE, "inputs", name)
         if name not in contract.inputs:
-            yield Breach(at, "UNKNOWN_PORT", f"the bridge has no input '{name}'; {suggest(name, contract.inputs)}")
+            yield RuleViolation(
+                at, "UNKNOWN_PORT", f"the bridge has no input '{name}'; {suggest(name, contract.inputs)}"
+            )
         if edge.episodic or edge.node == BRIDGE:
-            yield Breach(at, "CLOCK_SOURCE_INVALID", f"{name} must come from a node of the graph, in the same turn")
+            yield RuleViolation(
+                at, "CLOCK_SOURCE_INVALID", f"{name} must come from a node of the graph, in the same turn"
+            )
         elif name == EPISODE_RESULT and edge.node in graph.nodes and not graph.nodes[edge.node].verifier:
-            yield Breach(at, "CLOCK_SOURCE_INVALID", f"results come from a verifier: give {edge.node} `verifier: true`")
+            yield RuleViolation(
+                at, "CLOCK_SOURCE_INVALID", f"results come from a verifier: give {edge.node} `verifier: true`"
+            )
     for index, env in enumerate(graph.bridge.camera_envs or ()):
         if env >= contract.n_envs:
-            yield Breach((BRIDGE, "camera_envs", index), "UNKNOWN_ENV", f"the scene has no env {env}")
+            yield RuleViolation((BRIDGE, "camera_envs", index), "UNKNOWN_ENV", f"the scene has no env {env}")
 
 
-def _edge_rules(graph: Graph, contract: Contract) -> Iterator[Breach]:
+def _edge_rules(graph: Graph, contract: Contract) -> Iterator[RuleViolation]:
     outputs = {name: node.outputs for name, node in graph.nodes.items()} | {BRIDGE: [*contract.ports, RESET_DONE]}
     edges: list[tuple[tuple[str, ...], Edge, bool]] = [
         (("nodes", consumer, "inputs", name), edge, node.verifier)
@@ -76,26 +82,26 @@ def _edge_rules(graph: Graph, contract: Contract) -> Iterator[Breach]:
     edges += [((BRIDGE, "inputs", name), edge, False) for name, edge in graph.bridge.inputs.items()]
     for at, edge, verifier in edges:
         if edge.node not in outputs:
-            yield Breach(at, "UNKNOWN_NODE", f"there is no node '{edge.node}'; {suggest(edge.node, outputs)}")
+            yield RuleViolation(at, "UNKNOWN_NODE", f"there is no node '{edge.node}'; {suggest(edge.node, outputs)}")
         elif edge.port not in outputs[edge.node]:
             hint = suggest(edge.port, outputs[edge.node])
-            yield Breach(at, "UNKNOWN_PORT", f"{edge.node} has no output '{edge.port}'; {hint}")
+            yield RuleViolation(at, "UNKNOWN_PORT", f"{edge.node} has no output '{edge.port}'; {hint}")
         elif edge.node == BRIDGE and (port := contract.ports.get(edge.port)):
             if port.oracle and not verifier:
-                yield Breach(at, "ORACLE_LEAK", f"only a node with `verifier: true` may consume {edge.port}")
+                yield RuleViolation(at, "ORACLE_LEAK", f"only a node with `verifier: true` may consume {edge.port}")
             if port.rung not in (None, graph.perception):
                 needs = f"{edge.port} needs `perception: {port.rung}`, and this graph is at {graph.perception}"
-                yield Breach(at, "PERCEPTION_RUNG", needs)
+                yield RuleViolation(at, "PERCEPTION_RUNG", needs)
 
 
-def _flow_rules(plan: Plan) -> Iterator[Breach]:
+def _flow_rules(plan: Plan) -> Iterator[RuleViolation]:
     try:
         depths = plan.depths
     except CycleError as error:
         cycle = error.args[1]
         closing = next(wire for wire in plan.wires[cycle[1]] if wire.node == cycle[0] and not wire.episodic)
         cause = f"{' -> '.join(cycle)} wait for each other; mark the input that closes the loop `episodic: true`"
-        yield Breach(("nodes", cycle[1], "inputs", closing.name), "CLOCK_CYCLE", cause)
+        yield RuleViolation(("nodes", cycle[1], "inputs", closing.name), "CLOCK_CYCLE", cause)
         return
     consumers: dict[tuple[str, str], set[str]] = {}
     for name, wires in plan.wires.items():
@@ -103,16 +109,18 @@ def _flow_rules(plan: Plan) -> Iterator[Breach]:
             consumers.setdefault((wire.node, wire.port), set()).add(name)
             if wire.episodic and depths[wire.node] < depths[name]:
                 cause = f"{wire.node} runs before {name}, so {wire.name} would only be delayed; drop `episodic`"
-                yield Breach(("nodes", name, "inputs", wire.name), "EPISODIC_NOT_A_BACK_EDGE", cause)
+                yield RuleViolation(("nodes", name, "inputs", wire.name), "EPISODIC_NOT_A_BACK_EDGE", cause)
     for name, node in plan.graph.nodes.items():
         for index, port in enumerate(node.outputs):
             at = ("nodes", name, "outputs", index)
             heard = consumers.get((name, port), set())
             request = node.inputs.get(RESET)
             if port == RESET_REFUSED and request and request.node not in heard:
-                yield Breach(at, "REFUSAL_UNROUTED", f"{request.node} asks for resets, so wire {port} back to it")
+                yield RuleViolation(
+                    at, "REFUSAL_UNROUTED", f"{request.node} asks for resets, so wire {port} back to it"
+                )
             elif not heard:
-                yield Breach(at, "CLOCK_PATH_INCOMPLETE", f"nothing consumes {name}/{port}")
+                yield RuleViolation(at, "CLOCK_PATH_INCOMPLETE", f"nothing consumes {name}/{port}")
             elif name in plan.taps:
                 cause = f"{name}/{port} never reaches the bridge, which makes {name} a tap, and taps cannot send"
-                yield Breach(at, "CLOCK_PATH_INCOMPLETE", cause)
+                yield RuleViolation(at, "CLOCK_PATH_INCOMPLETE", cause)

@@ -28,21 +28,21 @@ def load(path: Path) -> Project:
 
 
 def run_on(
-    stage: LoadedGraph,
+    loaded: LoadedGraph,
     settings: RunSettings,
     jitter: int | None = None,
     progress: Callable[[dict[str, Any]], None] | None = None,
     *,
     taps: bool = True,
 ) -> dict[str, Any]:
-    """Runs a graph on its stage, which may have served earlier runs, and returns the summary. A fault is in it.
+    """Runs a graph on its loaded, which may have served earlier runs, and returns the summary. A fault is in it.
 
     The result is the same without `taps`.
     """
-    session = Session(stage, settings, jitter)
+    session = Session(loaded, settings, jitter)
     try:
         with session:
-            session.host(name for name in stage.project.graph.nodes if taps or name not in session.plan.taps)
+            session.host(name for name in loaded.project.graph.nodes if taps or name not in session.plan.taps)
             session.start()
             shown = 0.0
             while not session.finished:
@@ -59,5 +59,5 @@ def run_graph(path: Path | str, *, seed: int = 0, episodes: int = 1, out: Path |
     """What `aisle run --json` prints, for Python programs."""
     project = load(Path(path))
     settings = RunSettings(seed=seed, episodes=episodes, out=out and run_folder(out, Path(path).stem))
-    with closing(LoadedGraph(project)) as stage:
-        return run_on(stage, settings)
+    with closing(LoadedGraph(project)) as loaded:
+        return run_on(loaded, settings)

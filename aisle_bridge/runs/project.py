@@ -19,7 +19,7 @@ from aisle_bridge.lockstep.graph import Graph
 from aisle_bridge.lockstep.messages import BRIDGE
 from aisle_bridge.lockstep.participant import Participant
 from aisle_bridge.lockstep.plan import Plan
-from aisle_bridge.lockstep.rules import breaches
+from aisle_bridge.lockstep.rules import violations
 from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
 from aisle_bridge.sim.ports import contract_of
 
@@ -74,7 +74,7 @@ class Project:
 
     def _check(self, source: YamlFile, graph: Graph, scene: SceneFile) -> None:
         self.source, self.scene = source, scene
-        self._refuse(self.source.problem(*breach) for breach in breaches(graph, contract_of(self.scene.config)))
+        self._refuse(self.source.problem(*breach) for breach in violations(graph, contract_of(self.scene.config)))
         self.plan = Plan(with_episodes(graph))
         self.graph = self.plan.graph
 

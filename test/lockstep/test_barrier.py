@@ -15,7 +15,7 @@ from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.graph import Graph
 from aisle_bridge.lockstep.messages import BRIDGE, Stamp, Watermark
 from aisle_bridge.lockstep.plan import Plan
-from aisle_bridge.lockstep.rules import breaches
+from aisle_bridge.lockstep.rules import violations
 
 EPOCH, TURNS = 7, 6
 CONTRACT = Contract(
@@ -72,7 +72,7 @@ def plans(draw):
     for sender, consumer in draw(st.lists(st.tuples(st.sampled_from(names), st.sampled_from(names)), max_size=4)):
         if depths[sender] >= depths[consumer]:
             inputs[consumer][f"last_{sender}"] = {"from": f"{sender}/out", "episodic": True}
-    assert not breaches(plan().graph, CONTRACT)
+    assert not violations(plan().graph, CONTRACT)
     return plan()
 
 
@@ -100,9 +100,9 @@ class Network:
         return self.bridge.digest.hex(), self.world.log, self.handled
 
     def spread(self, mark):
-        for name, station in self.stations.items():
+        for name, endpoint in self.stations.items():
             if mark.sender in self.plan.senders(name):
-                wanted = [message for message in mark.messages if station.inbox.consumes(mark.sender, message.port)]
+                wanted = [message for message in mark.messages if endpoint.inbox.consumes(mark.sender, message.port)]
                 self.pending += [(name, mark.sender, item) for item in (mark._replace(messages=()), *wanted)]
         for told in self.tamper(mark) if mark.sender != BRIDGE else ():
             self.pending += [(BRIDGE, mark.sender, item) for item in (told._replace(messages=()), *told.messages)]
@@ -113,20 +113,20 @@ class Network:
         if to != BRIDGE and inbox.ready:
             self.spread(self.work(self.stations[to]))
 
-    def work(self, station):
-        inputs, turn = station.begin(), station.stamp.turn
-        late = {wire.name for wire in self.plan.wires[station.name] if wire.episodic}
+    def work(self, endpoint):
+        inputs, turn = endpoint.begin(), endpoint.stamp.turn
+        late = {wire.name for wire in self.plan.wires[endpoint.name] if wire.episodic}
         assert all(message.stamp.turn == turn - (name in late) for name, message in inputs)
         seen = [(name, message.seq, message.data.tolist()) for name, message in inputs]
         assert seen == sorted(seen)
-        self.handled[station.name].append(seen)
-        value = zlib.crc32(repr((station.name, self.handled[station.name])).encode())
+        self.handled[endpoint.name].append(seen)
+        value = zlib.crc32(repr((endpoint.name, self.handled[endpoint.name])).encode())
         for count in range(value % 4):
-            station.send("out", [value % 997 + count], None, {})
-        if "reset" in station.outputs and turn in (0, 3):
-            station.send("reset", [turn, 0], None, {"request_id": "r"})
-        station.shutdown = turn == TURNS
-        return station.close()
+            endpoint.send("out", [value % 997 + count], None, {})
+        if "reset" in endpoint.outputs and turn in (0, 3):
+            endpoint.send("reset", [turn, 0], None, {"request_id": "r"})
+        endpoint.shutdown = turn == TURNS
+        return endpoint.close()
 
 
 @given(plans(), st.integers(), st.integers())

@@ -64,7 +64,7 @@ def test_a_caller_resets_and_steps_and_a_bad_call_changes_nothing(cell):
         assert (refused.ok, refused.code, refused.observation) == (False, code, stepped.observation)
     assert cell.reset("a", seed=3) == done
     assert cell.reset("a", seed=4).code == "BAD_RESET"
-    assert bridge.run.session.stage.scene.physics.steps == 1
+    assert bridge.run.session.loaded.scene.physics.steps == 1
 
     again = cell.turn(now)
     assert reading(again, "gripper_state") == [0]

@@ -20,7 +20,7 @@ from aisle_bridge.runs.campaign.driver import Campaign
 from aisle_bridge.runs.campaign.journal import Journal, NotAttesting
 from aisle_bridge.runs.campaign.results import wilson
 from aisle_bridge.runs.campaign.seeds import format_seeds, parse_seeds
-from aisle_bridge.runs.campaign.worker import Answer, Trial
+from aisle_bridge.runs.campaign.worker import SeedReport, Trial
 from aisle_bridge.runs.recording.reader import Recording
 from runs.rig import HERE, aisle, aisle_text, project, record, start, wait_until
 
@@ -131,11 +131,11 @@ def test_a_run_that_is_not_attesting_or_of_another_release_does_not_count(tmp_pa
     setup = record(project(tmp_path))[1].manifest.setup
     older = setup.model_copy(update={"versions": setup.versions | {"numpy": "1.0"}})
     with closing(Journal(tmp_path, {})) as journal:
-        journal.add(Answer(Trial(seed=0, outcome="success"), setup))
+        journal.add(SeedReport(Trial(seed=0, outcome="success"), setup))
         with pytest.raises(NotAttesting):
-            journal.add(Answer(Trial(seed=1, outcome="success"), setup, attesting=False))
+            journal.add(SeedReport(Trial(seed=1, outcome="success"), setup, attesting=False))
         with pytest.raises(AisleError, match=r"numpy \(.*, then 1.0\)"):
-            journal.add(Answer(Trial(seed=2, outcome="success"), older))
+            journal.add(SeedReport(Trial(seed=2, outcome="success"), older))
         assert list(journal.trials) == [0]
 
 

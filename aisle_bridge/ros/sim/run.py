@@ -136,8 +136,8 @@ class Run:
             return IDLE_S
         if self._factor and not self._paused and (early_s := self._early_s()) > 0:
             return early_s
-        if caller and caller.station.stamp and (self.autopilot or any(wait.holds for wait in self._waits)):
-            caller.close(caller.station.stamp, self.autopilot() if self.autopilot else ())
+        if caller and caller.endpoint.stamp and (self.autopilot or any(wait.holds for wait in self._waits)):
+            caller.close(caller.endpoint.stamp, self.autopilot() if self.autopilot else ())
         if not session.complete:
             session.watch()
             return IDLE_S

@@ -36,15 +36,15 @@ class StockAdapter:
 
     def join(self, run: Run) -> None:
         self._run = run
-        self.station = run.session.station(self._name)
+        self.endpoint = run.session.endpoint(self._name)
         self._matched_at: float | None = None
         self._asked_ns, self._asked_at = -1, 0
         run.session.add(self)
         run.await_nodes(self._absent)
 
     def work(self) -> Watermark | None:
-        if not (inputs := self.station.begin()):
-            return self.station.close()
+        if not (inputs := self.endpoint.begin()):
+            return self.endpoint.close()
         state = inputs[0][1]
         self._asked_ns, self._asked_at = state.stamp.sim_time_ns, time.perf_counter_ns()
         self._publisher.publish(joint_state(self._asked_ns, list(self._home), state.data))
@@ -63,16 +63,16 @@ class StockAdapter:
                 run.session.post(self._close(answer))
 
     def _close(self, answer: Any) -> Watermark:
-        station, stamp = self.station, answer.header.stamp
-        port, time_ns = station.outputs[0], stamp.sec * 10**9 + stamp.nanosec
+        endpoint, stamp = self.endpoint, answer.header.stamp
+        port, time_ns = endpoint.outputs[0], stamp.sec * 10**9 + stamp.nanosec
         if not time_ns:
-            raise station.fault(Code.UNSTAMPED, port, "an answer must carry the header stamp of the JointState")
+            raise endpoint.fault(Code.UNSTAMPED, port, "an answer must carry the header stamp of the JointState")
         if time_ns > self._asked_ns:
-            raise station.fault(
+            raise endpoint.fault(
                 Code.FUTURE_TURN, port, f"its stamp is {time_ns} ns, and it was asked at {self._asked_ns} ns"
             )
-        if time_ns < self._asked_ns or not station.stamp:
-            raise station.fault(Code.EXCESS_DATA, port, f"it has already answered for {time_ns} ns")
+        if time_ns < self._asked_ns or not endpoint.stamp:
+            raise endpoint.fault(Code.EXCESS_DATA, port, f"it has already answered for {time_ns} ns")
         try:
             if isinstance(answer, JointState):
                 values = targets(answer.name, answer.position, self._home)
@@ -81,6 +81,6 @@ class StockAdapter:
             else:
                 raise ValueError(f"an answer holds one point, this turn's targets, and this has {len(answer.points)}")
         except ValueError as error:
-            raise station.fault(Code.BAD_COMMAND, port, str(error)) from None
-        station.send(port, values, None, {})
-        return station.close(time.perf_counter_ns() - self._asked_at)
+            raise endpoint.fault(Code.BAD_COMMAND, port, str(error)) from None
+        endpoint.send(port, values, None, {})
+        return endpoint.close(time.perf_counter_ns() - self._asked_at)

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.runs.campaign.worker import SUCCESS, Answer, CampaignRefused, attempt
+from aisle_bridge.runs.campaign.worker import SUCCESS, CampaignRefused, SeedReport, attempt
 from aisle_bridge.runs.recording.manifest import FILE_NAME
 
 try:
@@ -41,7 +41,7 @@ class RayPool:
     def submit(self, seed: int, folder: Path) -> None:
         self._busy[self._task.remote(self._graph, seed)] = seed, folder
 
-    def collect(self) -> Iterator[tuple[int, Answer | CampaignRefused | None]]:
+    def collect(self) -> Iterator[tuple[int, SeedReport | CampaignRefused | None]]:
         (done,), _ = ray.wait(list(self._busy))
         seed, folder = self._busy.pop(done)
         try:
@@ -66,8 +66,8 @@ def _knock(address: str) -> None:
     socket.create_connection((parts.hostname, parts.port), KNOCK_S).close()
 
 
-def _attempt_there(graph: Path, seed: int) -> tuple[Answer | CampaignRefused, bytes]:
+def _attempt_there(graph: Path, seed: int) -> tuple[SeedReport | CampaignRefused, bytes]:
     with tempfile.TemporaryDirectory() as folder:
         answer, file = attempt(graph, seed, Path(folder)), Path(folder) / FILE_NAME
-        failed = isinstance(answer, Answer) and answer.trial.outcome != SUCCESS
+        failed = isinstance(answer, SeedReport) and answer.trial.outcome != SUCCESS
         return answer, file.read_bytes() if failed and file.is_file() else b""

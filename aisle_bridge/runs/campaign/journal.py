@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.runs.campaign.worker import Answer, Trial
+from aisle_bridge.runs.campaign.worker import SeedReport, Trial
 from aisle_bridge.runs.provenance.bridge_info import EnvHashMismatch
 from aisle_bridge.runs.recording.manifest import Setup, changed
 
@@ -40,7 +40,7 @@ class Journal:
             self.close()
             raise
 
-    def add(self, answer: Answer) -> None:
+    def add(self, answer: SeedReport) -> None:
         trial, setup, attesting = answer
         if not attesting:
             raise NotAttesting(f"the run of seed {trial.seed} is not attesting, so it cannot count")

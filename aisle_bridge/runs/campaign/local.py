@@ -9,7 +9,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 
-from aisle_bridge.runs.campaign.worker import Answer, CampaignRefused, attempt
+from aisle_bridge.runs.campaign.worker import CampaignRefused, SeedReport, attempt
 
 _WORKER = f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve(*sys.argv[1:3])"
 
@@ -32,7 +32,7 @@ class LocalPool:
         with suppress(ConnectionError):  # `collect` finds the loss
             pipe.send((seed, folder))
 
-    def collect(self) -> Iterator[tuple[int, Answer | CampaignRefused | None]]:
+    def collect(self) -> Iterator[tuple[int, SeedReport | CampaignRefused | None]]:
         ready = wait(list(self._busy))
         for pipe in [pipe for pipe in self._busy if pipe in ready]:
             try:

@@ -32,7 +32,7 @@ class Trial(BaseModel):
     wall_s: float = 0.0
 
 
-class Answer(NamedTuple):
+class SeedReport(NamedTuple):
     trial: Trial
     setup: Setup
     attesting: bool = True
@@ -53,35 +53,35 @@ class Pool(Protocol):
     def submit(self, seed: int, folder: Path) -> None:
         """The recording of a run that did not succeed ends up in this empty folder."""
 
-    def collect(self) -> Iterator[tuple[int, Answer | CampaignRefused | None]]:
+    def collect(self) -> Iterator[tuple[int, SeedReport | CampaignRefused | None]]:
         """Waits for at least one seed. None means that its worker was lost."""
 
     def close(self) -> None: ...
 
 
-def attempt(graph: Path, seed: int, folder: Path) -> Answer | CampaignRefused:
+def attempt(graph: Path, seed: int, folder: Path) -> SeedReport | CampaignRefused:
     try:
-        stage = _stage(graph)
+        loaded = _loaded(graph)
     except Exception as error:
         return CampaignRefused(*_explain(error))
-    setup = Setup.of(stage)
+    setup = Setup.of(loaded)
     try:
-        summary = run_on(stage, RunSettings(seed=seed, out=folder), taps=False)
+        summary = run_on(loaded, RunSettings(seed=seed, out=folder), taps=False)
     except Exception as error:
-        _stage.cache_clear()  # A scene that has raised is beyond use.
-        stage.close()
+        _loaded.cache_clear()  # A scene that has raised is beyond use.
+        loaded.close()
         code, text = _explain(error)
-        return Answer(Trial(seed=seed, outcome=code, error=text), setup)
+        return SeedReport(Trial(seed=seed, outcome=code, error=text), setup)
     if fault := summary.get("error"):
         if fault["code"] == Code.RECORDING_FAILED:
             return CampaignRefused(fault["code"], fault["message"])
         outcome = fault["code"]
-    elif summary["results"] or EPISODE_RESULT not in stage.project.graph.bridge.inputs:
+    elif summary["results"] or EPISODE_RESULT not in loaded.project.graph.bridge.inputs:
         outcome = next((result["failure"] for result in summary["results"] if result["failure"]), SUCCESS)
     else:
         outcome = NO_VERDICT
     trial = Trial.model_validate(summary | {"seed": seed, "outcome": outcome, "error": fault and fault["message"]})
-    return Answer(trial, setup, summary["attesting"])
+    return SeedReport(trial, setup, summary["attesting"])
 
 
 def _explain(error: Exception) -> tuple[str, str]:
@@ -89,5 +89,5 @@ def _explain(error: Exception) -> tuple[str, str]:
 
 
 @cache
-def _stage(graph: Path) -> LoadedGraph:
+def _loaded(graph: Path) -> LoadedGraph:
     return LoadedGraph(load(graph))

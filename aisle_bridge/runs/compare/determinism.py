@@ -14,13 +14,13 @@ SCHEDULES = (None, 1, 2, 3)
 """Seeds for `--jitter`. The first run has no delays."""
 
 
-def check_determinism(stage: LoadedGraph, settings: RunSettings) -> dict[str, Any]:
+def check_determinism(loaded: LoadedGraph, settings: RunSettings) -> dict[str, Any]:
     """The diff of the first run and the first that differs from it, or the last. `runs` are their folders."""
     assert settings.out
     runs: list[Recording] = []
     for jitter in SCHEDULES:
         out = run_folder(settings.out / (f"jitter-{jitter}" if jitter else "plain"), "")
-        summary = run_on(stage, replace(settings, out=out), jitter, taps=False)
+        summary = run_on(loaded, replace(settings, out=out), jitter, taps=False)
         runs.append(Recording(out))
         if jitter and not (outcome := diff(runs[0], runs[-1]))["ok"]:
             break

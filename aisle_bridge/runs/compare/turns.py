@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisle_bridge.lockstep.messages import Message, Watermark
-from aisle_bridge.runs.recording.turns import Hashed
+from aisle_bridge.runs.recording.turns import HashedImage
 
 STATE = "state"
 """Stands where a port would, for the scene's coordinates."""
@@ -87,7 +87,7 @@ def _by_port(mark: Watermark) -> Mapping[str, list[Message]]:
 def _first_in_message(a: Message, b: Message) -> tuple[str, object, object] | None:
     if a.env_id != b.env_id:
         return "env_id", a.env_id, b.env_id
-    if isinstance(a, Hashed) or isinstance(b, Hashed):
+    if isinstance(a, HashedImage) or isinstance(b, HashedImage):
         if a.fingerprint != b.fingerprint:
             return "the image's hash", a.fingerprint.hex(), b.fingerprint.hex()
     elif a.data.shape != b.data.shape:

@@ -30,7 +30,7 @@ _LIBRARIES = ("aisle_bridge", "genesis-world", "numba", "numpy", "quadrants", "s
 type Status = Literal["finished", "failed", "interrupted"]
 
 
-class Place(BaseModel):
+class FileLocation(BaseModel):
     """Where a file lay, in each way that may still hold on another machine."""
 
     absolute: str
@@ -61,12 +61,12 @@ class Setup(BaseModel):
     versions: dict[str, str]
 
     @classmethod
-    def of(cls, stage: LoadedGraph) -> Self:
-        info = json.loads(stage.info)
+    def of(cls, loaded: LoadedGraph) -> Self:
+        info = json.loads(loaded.info)
         return cls(
             env_hash=info["env_hash"],
-            environment={name: digest.hex() for name, digest in stage.environment.items()},
-            code=stage.code,
+            environment={name: digest.hex() for name, digest in loaded.environment.items()},
+            code=loaded.code,
             versions=_versions() | {"platform": info["platform"], "backend": info["sim_backend"]},
         )
 
@@ -96,17 +96,17 @@ class Manifest(BaseModel):
     joints: list[str]
     n_envs: PositiveInt
     graph: Graph
-    graph_file: Place
+    graph_file: FileLocation
     scene: dict[str, Any]
-    scene_files: dict[str, Place]
+    scene_files: dict[str, FileLocation]
     """The robot's file and the meshes, by the paths that the scene gives. Those that Genesis ships are left out."""
     setup: Setup
     calibration_sha256: str
     bridge_info: dict[str, Any]
 
     @classmethod
-    def of(cls, stage: LoadedGraph, settings: RunSettings, epoch: int, jitter: int | None) -> Self:
-        project, info = stage.project, json.loads(stage.info)
+    def of(cls, loaded: LoadedGraph, settings: RunSettings, epoch: int, jitter: int | None) -> Self:
+        project, info = loaded.project, json.loads(loaded.info)
         assert settings.out
         return cls(
             name=project.source.path.stem,
@@ -117,14 +117,14 @@ class Manifest(BaseModel):
             jitter=jitter,
             attesting=info["attesting"],
             full_images=settings.full_images,
-            camera_ports=[name for name, port in stage.scene.contract.ports.items() if port.camera],
-            joints=list(stage.scene.config.robot.joints),
-            n_envs=stage.scene.contract.n_envs,
+            camera_ports=[name for name, port in loaded.scene.contract.ports.items() if port.camera],
+            joints=list(loaded.scene.config.robot.joints),
+            n_envs=loaded.scene.contract.n_envs,
             graph=project.graph,
-            graph_file=Place.of(project.source.path, settings.out),
-            scene=stage.scene.config.model_dump(mode="json", by_alias=True),
-            scene_files={name: Place.of(file, settings.out) for name, file in _named_files(project.scene)},
-            setup=Setup.of(stage),
+            graph_file=FileLocation.of(project.source.path, settings.out),
+            scene=loaded.scene.config.model_dump(mode="json", by_alias=True),
+            scene_files={name: FileLocation.of(file, settings.out) for name, file in _named_files(project.scene)},
+            setup=Setup.of(loaded),
             calibration_sha256=hashlib.sha256(encode_meta(info["calibration"]).encode()).hexdigest(),
             bridge_info=info,
         )
@@ -148,7 +148,7 @@ def changed(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") ->
     ]
 
 
-def link(chain: bytes, *parts: bytes) -> bytes:
+def extend_chain(chain: bytes, *parts: bytes) -> bytes:
     """The hash chain, one link further on."""
     return hashlib.sha256(b"".join((chain, *parts))).digest()
 

@@ -14,7 +14,7 @@ from mcap.writer import MCAP0_MAGIC
 
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.messages import Stamp
-from aisle_bridge.runs.recording.manifest import ENDING, FILE_NAME, FORMAT, MANIFEST, Ending, Manifest, link
+from aisle_bridge.runs.recording.manifest import ENDING, FILE_NAME, FORMAT, MANIFEST, Ending, Manifest, extend_chain
 from aisle_bridge.runs.recording.turns import BODY, CDR, JOINTS, MAX_TURN_BYTES, TURNS, DamagedRecording, Turn
 
 _MAX_RECORD_BYTES = MAX_TURN_BYTES + (16 << 20)
@@ -71,7 +71,7 @@ class Recording:
                         if topic == JOINTS:
                             joints += record.data
                             continue
-                        chain = link(chain, joints, record.data[BODY:])
+                        chain = extend_chain(chain, joints, record.data[BODY:])
                         turn = Turn(record.data, joints, hashed)
                         if record.data[:BODY] != CDR + chain or turn.stamp.turn != count:
                             raise ValueError("its hash chain breaks there")
@@ -80,7 +80,10 @@ class Recording:
                     elif isinstance(record, Channel):
                         topics[record.id] = record.topic
                     elif isinstance(record, Metadata) and record.name == ENDING:
-                        if record.metadata["chain"] != link(chain, joints, record.metadata["json"].encode()).hex():
+                        if (
+                            record.metadata["chain"]
+                            != extend_chain(chain, joints, record.metadata["json"].encode()).hex()
+                        ):
                             raise ValueError("its ending does not follow from its turns")
                         ending = Ending.model_validate_json(record.metadata["json"])
                 self.ending = ending
@@ -96,7 +99,7 @@ class Recording:
         if (found := first.metadata["format"]) != FORMAT:
             raise NotARecording(f"{self.path} has format {found}, and this release reads format {FORMAT}")
         self.manifest = Manifest.model_validate_json(first.metadata["json"])
-        return link(b"", first.metadata["json"].encode())
+        return extend_chain(b"", first.metadata["json"].encode())
 
 
 def _records(file: BinaryIO) -> Iterator[McapRecord]:

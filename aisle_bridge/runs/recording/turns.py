@@ -35,7 +35,7 @@ class DamagedRecording(AisleError):
     code = "DAMAGED_RECORDING"
 
 
-class Hashed(Message):
+class HashedImage(Message):
     """An image of which only the fingerprint was kept, as its `data`."""
 
     __slots__ = ()
@@ -121,7 +121,7 @@ class Turn:
             raise self._damaged(cause) from None
         if sender == BRIDGE and self._hashed_ports:
             ports = self._hashed_ports
-            return mark._replace(messages=tuple([Hashed(*m) if m.port in ports else m for m in mark.messages]))
+            return mark._replace(messages=tuple([HashedImage(*m) if m.port in ports else m for m in mark.messages]))
         return mark
 
     def content(self) -> bytes:

@@ -12,11 +12,20 @@ from mcap.writer import Writer
 from numpy.typing import NDArray
 
 from aisle_bridge.lockstep.faults import Code, Fault
-from aisle_bridge.lockstep.inbox import Round
+from aisle_bridge.lockstep.inbox import TurnMessages
 from aisle_bridge.lockstep.messages import BRIDGE, Message, Picture, Stamp, Watermark
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.recording import turns
-from aisle_bridge.runs.recording.manifest import ENDING, FILE_NAME, FORMAT, MANIFEST, Ending, Manifest, Status, link
+from aisle_bridge.runs.recording.manifest import (
+    ENDING,
+    FILE_NAME,
+    FORMAT,
+    MANIFEST,
+    Ending,
+    Manifest,
+    Status,
+    extend_chain,
+)
 from aisle_bridge.runs.runtime.interrupts import uninterrupted
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
@@ -35,7 +44,7 @@ class RecordingFile:
         self._writer.start("ros2", "aisle_bridge")
         text = manifest.model_dump_json(by_alias=True)
         self._writer.add_metadata(MANIFEST, {"format": FORMAT, "json": text})
-        self._chain = link(b"", text.encode())
+        self._chain = extend_chain(b"", text.encode())
         self._joint_states = turns.JointStates(manifest.joints)
         self._turns = self._channel(turns.TURNS, turns.TURN_TYPE, turns.turn_schema())
         self._joints = self._channel(turns.JOINTS, turns.JOINTS_TYPE, turns.JOINTS_SCHEMA)
@@ -49,7 +58,7 @@ class RecordingFile:
         if joints is not None:
             positions = self._joint_states.encode(when, joints)
             self._writer.add_message(self._joints, when, positions, when)
-        self._chain = link(self._chain, positions, body)
+        self._chain = extend_chain(self._chain, positions, body)
         self._writer.add_message(self._turns, when, b"".join((turns.CDR, self._chain, body)), when)
 
     def flush(self) -> None:
@@ -58,7 +67,7 @@ class RecordingFile:
     def finish(self, ending: Ending) -> None:
         text = ending.model_dump_json()
         self.flush()
-        self._writer.add_metadata(ENDING, {"json": text, "chain": link(self._chain, text.encode()).hex()})
+        self._writer.add_metadata(ENDING, {"json": text, "chain": extend_chain(self._chain, text.encode()).hex()})
         self._writer.finish()
         self._file.flush()
         os.fsync(self._file.fileno())
@@ -75,18 +84,18 @@ class RecordingFile:
 class Recorder:
     """Any method raises a Fault if the file cannot be written."""
 
-    def __init__(self, stage: LoadedGraph, settings: RunSettings, epoch: int, jitter: int | None) -> None:
+    def __init__(self, loaded: LoadedGraph, settings: RunSettings, epoch: int, jitter: int | None) -> None:
         assert settings.out
-        plan, manifest = stage.project.plan, Manifest.of(stage, settings, epoch, jitter)
-        self._path, self._scene, self._full_images = settings.out / FILE_NAME, stage.scene, settings.full_images
+        plan, manifest = loaded.project.plan, Manifest.of(loaded, settings, epoch, jitter)
+        self._path, self._scene, self._full_images = settings.out / FILE_NAME, loaded.scene, settings.full_images
         self._participants = plan.flow
-        self._waiting: list[tuple[Round, NDArray[Any], NDArray[Any]]] = []
+        self._waiting: list[tuple[TurnMessages, NDArray[Any], NDArray[Any]]] = []
         self._turn, self._flushed, self._whole = -1, time.monotonic(), True
         with self._writing():
             self._file = RecordingFile(self._path, manifest)
             self._file.flush()
 
-    def add(self, opened: Round) -> None:
+    def add(self, opened: TurnMessages) -> None:
         """Takes a turn as it opens. What the nodes send in it is read from the round later."""
         self._turn += 1
         self._waiting.append((opened, self._scene.state(), self._scene.read("joint_state")))
@@ -154,6 +163,6 @@ def _with_hashes(mark: Watermark) -> Watermark:
     return mark._replace(messages=tuple(messages))
 
 
-def _with_messages(sent: Round, mark: Watermark) -> Watermark:
+def _with_messages(sent: TurnMessages, mark: Watermark) -> Watermark:
     """A watermark with all its messages, also those that travelled on their own."""
     return mark._replace(messages=tuple([m for port in mark.closed_outputs for m in sent.ordered((mark.sender, port))]))

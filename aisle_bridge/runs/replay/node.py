@@ -55,21 +55,21 @@ class NodeReplay:
 
     def _feed(self, stage: LoadedGraph | None, out: Path) -> dict[str, Any]:
         recording, name, manifest = self._recording, self._name, self._recording.manifest
-        station = NodeEndpoint(self._project.plan, name, manifest.epoch)
+        endpoint = NodeEndpoint(self._project.plan, name, manifest.epoch)
         senders = sorted(self._project.plan.senders(name))
         turns: Iterable[tuple[Turn, Watermark | None]]
         turns = Replay(recording, stage).turns() if stage else ((turn, None) for turn in recording.turns())
         settings = RunSettings(
             seed=manifest.seed, episodes=manifest.episodes, out=out, full_images=manifest.full_images
         )
-        host = Host(self._project, station, encode_meta(manifest.bridge_info), settings)
+        host = Host(self._project, endpoint, encode_meta(manifest.bridge_info), settings)
         matched, difference, error = 0, None, None
         try:
             for turn, opening in turns:
                 for sender in senders:
                     if mark := opening if opening and sender == BRIDGE else turn.mark(sender):
-                        station.inbox.accept(mark)
-                if not station.inbox.ready:
+                        endpoint.inbox.accept(mark)
+                if not endpoint.inbox.ready:
                     break
                 sent, recorded = host.work(), turn.mark(name)
                 if recorded and (difference := compare_marks(recorded, sent)):

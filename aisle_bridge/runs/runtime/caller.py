@@ -28,29 +28,29 @@ class CallRefused(Exception):
 
 class Caller:
     def __init__(self, session: Session, name: str) -> None:
-        self.station = session.station(name)
+        self.endpoint = session.endpoint(name)
         self.inputs: list[tuple[str, Message]] = []
         """What the open turn has brought."""
         self._session = session
         session.add(self)
 
     def work(self) -> None:
-        self.inputs = self.station.begin()
+        self.inputs = self.endpoint.begin()
 
     def close(self, stamp: Stamp, outputs: Iterable[Output], shutdown: bool = False) -> None:
         """Closes the turn that `stamp` names. Raises Refusal for a bad call, and Fault if the run then fails."""
-        station = self.station
+        endpoint = self.endpoint
         try:
-            if not station.stamp:
-                raise station.fault(Code.OUTSIDE_TURN, None, "the turn is not waiting for the caller")
-            if stamp != station.stamp:
-                raise stamp_fault(stamp, station.stamp, station.name, None)
+            if not endpoint.stamp:
+                raise endpoint.fault(Code.OUTSIDE_TURN, None, "the turn is not waiting for the caller")
+            if stamp != endpoint.stamp:
+                raise stamp_fault(stamp, endpoint.stamp, endpoint.name, None)
             for port, data, env_id, meta in outputs:
-                station.send(port, data, env_id, meta or {})
-            self._session.bridge.vet(station.name, station.sent, shutdown)
+                endpoint.send(port, data, env_id, meta or {})
+            self._session.bridge.vet(endpoint.name, endpoint.sent, shutdown)
         except Fault as fault:
-            station.retract()
+            endpoint.retract()
             raise CallRefused(fault) from None
-        station.shutdown = shutdown
+        endpoint.shutdown = shutdown
         self._session.restart_watchdog()
-        self._session.post(station.close())
+        self._session.post(endpoint.close())

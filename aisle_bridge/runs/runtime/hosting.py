@@ -13,10 +13,10 @@ from aisle_bridge.lockstep.participant import Participant, RunSettings, attach
 from aisle_bridge.runs.project import Project
 
 
-class Worker(Protocol):
+class TurnWorker(Protocol):
     """Whatever does a node's turn in this process."""
 
-    station: NodeEndpoint
+    endpoint: NodeEndpoint
 
     def work(self) -> Watermark | None:
         """Begins a ready turn. Returns its watermark, or None if the turn will be closed later."""
@@ -25,14 +25,14 @@ class Worker(Protocol):
 class Host:
     """A Participant, started."""
 
-    def __init__(self, project: Project, station: NodeEndpoint, info: str, run: RunSettings) -> None:
-        self.station = station
-        self._participant = start(project, station.name, station, info, run)
+    def __init__(self, project: Project, endpoint: NodeEndpoint, info: str, run: RunSettings) -> None:
+        self.endpoint = endpoint
+        self._participant = start(project, endpoint.name, endpoint, info, run)
 
     def work(self) -> Watermark:
-        began, station, participant = perf_counter_ns(), self.station, self._participant
-        inputs = station.begin()
-        stamp, name = station.stamp, None
+        began, endpoint, participant = perf_counter_ns(), self.endpoint, self._participant
+        inputs = endpoint.begin()
+        stamp, name = endpoint.stamp, None
         assert stamp
         participant.time = stamp.sim_time_ns / 1e9
         try:
@@ -43,20 +43,20 @@ class Host:
         except Fault:
             raise
         except (Exception, SystemExit) as error:
-            raise failure(station.name, name, stamp.turn, error) from error
-        return station.close(perf_counter_ns() - began)
+            raise failure(endpoint.name, name, stamp.turn, error) from error
+        return endpoint.close(perf_counter_ns() - began)
 
     def stop(self) -> None:
         try:
             self._participant.on_stop()
         except Exception as error:
-            raise failure(self.station.name, None, self.station.inbox.turn, error) from error
+            raise failure(self.endpoint.name, None, self.endpoint.inbox.turn, error) from error
 
 
-def start(project: Project, name: str, station: NodeEndpoint | None, info: str, run: RunSettings) -> Participant:
+def start(project: Project, name: str, endpoint: NodeEndpoint | None, info: str, run: RunSettings) -> Participant:
     try:
         participant = project.create(name)
-        attach(participant, station, json.loads(info), run)
+        attach(participant, endpoint, json.loads(info), run)
         participant.on_start()
     except Fault:
         raise

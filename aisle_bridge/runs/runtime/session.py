@@ -13,11 +13,11 @@ from aisle_bridge.lockstep.faults import Fault
 from aisle_bridge.lockstep.messages import BRIDGE, Message, Watermark
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.recording.writer import Recorder
-from aisle_bridge.runs.runtime.hosting import Host, Worker
+from aisle_bridge.runs.runtime.hosting import Host, TurnWorker
 from aisle_bridge.runs.runtime.jitter import Jitter
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.runtime.taps import Tap
-from aisle_bridge.runs.runtime.watchdog import Interrupted, interrupting
+from aisle_bridge.runs.runtime.watchdog import HandlerTimeout, interrupting
 
 _last_epoch = 0
 
@@ -32,18 +32,18 @@ def new_epoch() -> int:
 class Session:
     """Add its nodes, `start` it, and `commit` whenever it is `complete`. Any of these can raise a Fault."""
 
-    def __init__(self, stage: LoadedGraph, settings: RunSettings, jitter: int | None = None) -> None:
-        self.stage, self.settings, self.plan = stage, settings, stage.project.plan
+    def __init__(self, loaded: LoadedGraph, settings: RunSettings, jitter: int | None = None) -> None:
+        self.loaded, self.settings, self.plan = loaded, settings, loaded.project.plan
         self.epoch = new_epoch()
-        self.bridge = LockstepBridge(self.plan, stage.scene, self.epoch, time.perf_counter)
+        self.bridge = LockstepBridge(self.plan, loaded.scene, self.epoch, time.perf_counter)
         self.finished = False
         self.work_ns: Counter[str] = Counter()
         """Wall time that each participant has spent in its turns."""
         self._barrier = self.bridge.barrier
         self._jitter = None if jitter is None else Jitter(jitter)
-        self._workers: dict[str, list[Worker]] = {}
+        self._workers: dict[str, list[TurnWorker]] = {}
         self._outlets: dict[str, list[Callable[[Watermark], None]]] = {}
-        self._pending: deque[tuple[Worker | None, str, Watermark | Message]] = deque()
+        self._pending: deque[tuple[TurnWorker | None, str, Watermark | Message]] = deque()
         self._began = self._opened = self._ended = 0.0
         self._in_handler = False
         self._stack = ExitStack()
@@ -53,7 +53,7 @@ class Session:
 
     def __enter__(self) -> Self:
         if self.settings.out:
-            self._recorder = Recorder(self.stage, self.settings, self.epoch, self._jitter_seed)
+            self._recorder = Recorder(self.loaded, self.settings, self.epoch, self._jitter_seed)
             self._stack.callback(self._recorder.close)
             self._stack.push(self._finish_recording)
         self._stack.enter_context(interrupting(self._overdue_handler))
@@ -62,24 +62,24 @@ class Session:
     def __exit__(self, *exception: Any) -> None:
         self._stack.__exit__(*exception)
 
-    def station(self, name: str) -> NodeEndpoint:
+    def endpoint(self, name: str) -> NodeEndpoint:
         return NodeEndpoint(self.plan, name, self.epoch)
 
     def host(self, names: Iterable[str]) -> None:
         """Starts these nodes' classes in this process."""
-        project, info = self.stage.project, self.stage.info
+        project, info = self.loaded.project, self.loaded.info
         for name in names:
             if name in self.plan.taps:
                 tap = Tap(project, name, info, self.settings)
                 self._stack.callback(tap.stop)
                 self.forward({wire.node for wire in self.plan.wires[name]}, tap.offer)
             else:
-                host = Host(project, self.station(name), info, self.settings)
+                host = Host(project, self.endpoint(name), info, self.settings)
                 self._stack.callback(host.stop)
                 self.add(host)
 
-    def add(self, worker: Worker) -> None:
-        for sender in sorted(self.plan.senders(worker.station.name)):
+    def add(self, worker: TurnWorker) -> None:
+        for sender in sorted(self.plan.senders(worker.endpoint.name)):
             self._workers.setdefault(sender, []).append(worker)
 
     def forward(self, senders: Iterable[str], outlet: Callable[[Watermark], None]) -> None:
@@ -123,7 +123,7 @@ class Session:
     def summary(self, fault: Fault | None = None) -> dict[str, Any]:
         """The run so far, as the commands report it. A fault given inside the `with` block ends up in the recording."""
         self._fault = fault or self._fault
-        bridge, info = self.bridge, json.loads(self.stage.info)
+        bridge, info = self.bridge, json.loads(self.loaded.info)
         results = [result for result in bridge.results if result.verifier == "oracle"]
         summary = {
             "ok": fault is None,
@@ -159,7 +159,7 @@ class Session:
 
     def _route(self, mark: Watermark) -> None:
         sender, jitter = mark.sender, self._jitter
-        listeners: list[Worker | None] = [*self._workers.get(sender, ())]
+        listeners: list[TurnWorker | None] = [*self._workers.get(sender, ())]
         if sender != BRIDGE:
             self.work_ns[sender] += mark.work_ns
             if jitter:
@@ -170,7 +170,7 @@ class Session:
             outlet(mark)
         for worker in listeners:
             if jitter:
-                inbox = worker.station.inbox if worker else self._barrier.inbox
+                inbox = worker.endpoint.inbox if worker else self._barrier.inbox
                 self._pending.extend((worker, sender, item) for item in jitter.scatter(mark, inbox))
             else:
                 self._pending.append((worker, sender, mark))
@@ -180,20 +180,20 @@ class Session:
         # Under jitter, episodic deliveries that are still pending when the turn is complete spill into the next.
         while pending and not (jitter and self.complete):
             worker, sender, item = jitter.pick(pending) if jitter else pending.popleft()
-            inbox = worker.station.inbox if worker else self._barrier
+            inbox = worker.endpoint.inbox if worker else self._barrier
             if isinstance(item, Watermark):
                 inbox.accept(item)
             else:
                 inbox.deliver(sender, item)
-            if worker and worker.station.inbox.ready and (mark := self._work(worker)):
+            if worker and worker.endpoint.inbox.ready and (mark := self._work(worker)):
                 self._route(mark)
 
-    def _work(self, worker: Worker) -> Watermark | None:
+    def _work(self, worker: TurnWorker) -> Watermark | None:
         try:
             self._in_handler = True
             mark = worker.work()
             self._in_handler = False
-        except Interrupted as interrupted:
+        except HandlerTimeout as interrupted:
             self._in_handler = False
             raise interrupted.fault from None
         except BaseException:

@@ -15,7 +15,7 @@ GRACE_S = 10.0
 _SIGNAL = signal.SIGURG  # ignored by default, so a late one is harmless
 
 
-class Interrupted(BaseException):
+class HandlerTimeout(BaseException):
     """Raised inside the handler that hangs. It is no Exception, so that the user's code does not swallow it."""
 
     def __init__(self, fault: Fault) -> None:
@@ -35,7 +35,7 @@ def interrupting(overdue: Callable[[], Fault | None]) -> Iterator[None]:
 
     def interrupt(*_: object) -> None:
         if fault := overdue():
-            raise Interrupted(fault)
+            raise HandlerTimeout(fault)
 
     def poll() -> None:
         stuck_s = 0.0

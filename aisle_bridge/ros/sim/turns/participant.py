@@ -76,7 +76,7 @@ class Member:
     def wait(self) -> None:
         """Waits where the next turn's news will come from, and works once it has all."""
         spin, pipes = self._node.spinner.spin, self._pipes
-        missing = self._host.station.inbox.missing_marks() if self._host and not self._unheard else ()
+        missing = self._host.endpoint.inbox.missing_marks() if self._host and not self._unheard else ()
         if not pipes:
             spin(IDLE_S, [subscription for sender, subscription in self._senders if sender in missing])
         elif missing and pipes.owed <= 0:
@@ -110,7 +110,7 @@ class Member:
         if not self._host:
             feed_tap(self._tap, tap_inputs(self._plan, self._node.role, mark.sender, mark.messages))
             return
-        inbox = self._host.station.inbox
+        inbox = self._host.endpoint.inbox
         if kind == Kind.CLOSE:
             inbox.accept(mark)
         else:

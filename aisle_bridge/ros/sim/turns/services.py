@@ -73,7 +73,7 @@ class TurnServices:
             reply(response)
 
         env_id = None if request.env_id == NO_ENV else request.env_id
-        n_envs = run.session.stage.scene.contract.n_envs if run else 1
+        n_envs = run.session.loaded.scene.contract.n_envs if run else 1
         if self._call(
             Reset.Response, keep_and_reply, None, reset_outputs(name, request.seed, request.mode, env_id, n_envs)
         ):
@@ -119,7 +119,7 @@ class TurnServices:
             else:
                 reply(self._answer(kind))
 
-        run.wait(lambda: caller.station.stamp is not None, answer)
+        run.wait(lambda: caller.endpoint.stamp is not None, answer)
         return True
 
     def _why_not(self) -> str:
@@ -143,7 +143,7 @@ class TurnServices:
     def _observe(self, observation: Any) -> None:
         """Fills in a message, and uses the readings that it holds again: making them takes longer than sending them."""
         caller = self._run.caller if self._run and not self._run.over else None
-        stamp, spare, readings, payloads = caller and caller.station.stamp, observation.readings[::-1], [], []
+        stamp, spare, readings, payloads = caller and caller.endpoint.stamp, observation.readings[::-1], [], []
         for name, message in caller.inputs if caller and stamp else ():
             data = message.data
             if data.dtype == np.float32 and not isinstance(message, Picture):
