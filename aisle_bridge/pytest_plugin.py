@@ -20,7 +20,7 @@ def _aisle_scenes() -> Iterator[dict[tuple[Path, str], Any]]:
 def run_graph(
     request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory, _aisle_scenes: dict[Any, Any]
 ) -> Callable[..., dict[str, Any]]:
-    """`run_graph("graph.yaml", seed=0, episodes=1, jitter=None)` returns what `aisle run --json` prints.
+    """`run_graph("graph.yaml", seed=0, episodes=1, jitter=None, engine=None)` returns what `aisle run --json` prints.
 
     The path is relative to the test's file. A fault fails the test. Each scene is built once for all tests.
     """
@@ -28,8 +28,10 @@ def run_graph(
     from aisle_bridge.runs.embedded import load, run_on
     from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
-    def run(graph: Path | str, *, seed: int = 0, episodes: int = 1, jitter: int | None = None) -> dict[str, Any]:
-        project = load(request.path.parent / graph)
+    def run(
+        graph: Path | str, *, seed: int = 0, episodes: int = 1, jitter: int | None = None, engine: Any = None
+    ) -> dict[str, Any]:
+        project = load(request.path.parent / graph, engine=engine)
         out = tmp_path_factory.mktemp("run")
         print(f"To replay this run: aisle replay {out}")
         key = project.scene.source.path.resolve().parent, project.scene.config.model_dump_json()

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from aisle_bridge.cli.output import JsonFlag, reporting
-from aisle_bridge.cli.sim import GraphFile
+from aisle_bridge.cli.sim import EngineOption, GraphFile
 
 app = typer.Typer()
 
@@ -28,6 +28,7 @@ def campaign(
         Path | None,
         typer.Option(metavar="DIR", help="A new folder, or a campaign to resume.", show_default="a new one in out/"),
     ] = None,
+    engine: EngineOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Run a graph once for each seed, on warm workers, and keep the recording of each failure."""
@@ -37,7 +38,7 @@ def campaign(
 
     with reporting(json) as report, stopping_on_signals():
         wanted = parse_seeds(seeds)
-        with closing(Campaign(graph, out)) as running:
+        with closing(Campaign(graph, out, engine)) as running:
             print(
                 f"Starting the workers. If this is interrupted, resume it with --out {running.folder}", file=sys.stderr
             )

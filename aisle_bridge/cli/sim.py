@@ -1,8 +1,7 @@
 """Commands for simulated runs."""
 
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -26,6 +25,9 @@ Jitter = Annotated[
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The folder for the run's files.", show_default="a new one in out/")
 ]
+EngineOption = Annotated[
+    Literal["genesis", "mujoco"] | None, typer.Option(help="The physics engine.", show_default="the scene's")
+]
 FullImages = Annotated[bool, typer.Option("--full-images", help="Record each image, and not only its hash.")]
 
 
@@ -35,13 +37,14 @@ def demo(
     episodes: Episodes = 1,
     jitter: Jitter = None,
     out: Out = None,
+    engine: EngineOption = None,
     full_images: FullImages = False,
     json: JsonFlag = False,
 ) -> None:
     """Pick and place in lockstep, with all four camera streams on."""
     from aisle_bridge.runs.project import DEMO_GRAPH
 
-    run(DEMO_GRAPH, seed, episodes, jitter, out, full_images, json)
+    run(DEMO_GRAPH, seed, episodes, jitter, out, engine, full_images, json)
 
 
 @app.command()
@@ -51,6 +54,7 @@ def run(
     episodes: Episodes = 1,
     jitter: Jitter = None,
     out: Out = None,
+    engine: EngineOption = None,
     full_images: FullImages = False,
     json: JsonFlag = False,
 ) -> None:
@@ -62,7 +66,7 @@ def run(
     from aisle_bridge.runs.summary import describe
 
     with reporting(json) as report:
-        project = load(graph)
+        project = load(graph, engine=engine)
         settings = RunSettings(seed=seed, episodes=episodes, out=run_folder(out, graph.stem), full_images=full_images)
         with built_scene(project) as loaded, showing_progress(episodes) as progress, stopping_on_signals():
             summary = run_on(loaded, settings, jitter, progress)
@@ -78,6 +82,7 @@ def check(
     seed: Seed = 0,
     episodes: Episodes = 1,
     out: Out = None,
+    engine: EngineOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Check a graph, its scene file and its classes. Only --determinism builds the scene and takes a run's options."""
@@ -85,18 +90,24 @@ def check(
 
     with reporting(json) as report:
         if determinism:
-            report.set(*_check_determinism(graph, seed, episodes, out))
+            report.set(*_check_determinism(graph, seed, episodes, out, engine))
             return
-        project = Project(graph)
+        project = Project(graph, engine=engine)
         project.check_classes(name for name, node in project.graph.nodes.items() if node.participant)
-        if find_spec("genesis"):
-            project.scene.assets()
+        project.scene.assets()
+        ignored = list(getattr(project.scene.robot, "ignored", ()))
         plan = project.plan
         text = f"{graph} is valid.\nParticipants: {', '.join(plan.flow)}\nTaps: {', '.join(plan.taps) or 'none'}"
-        report.set({"ok": True, "participants": plan.flow, "taps": plan.taps}, text)
+        if ignored:
+            text += "\n".join(
+                ["\nThe simulation ignores these parts of the robot's file:", *map("  {}".format, ignored)]
+            )
+        report.set({"ok": True, "participants": plan.flow, "taps": plan.taps, "ignored": ignored}, text)
 
 
-def _check_determinism(graph: Path, seed: int, episodes: int, out: Path | None) -> tuple[dict[str, Any], str]:
+def _check_determinism(
+    graph: Path, seed: int, episodes: int, out: Path | None, engine: EngineOption
+) -> tuple[dict[str, Any], str]:
     from aisle_bridge.cli.progress import built_scene
     from aisle_bridge.lockstep.participant import RunSettings
     from aisle_bridge.runs.compare.determinism import check_determinism
@@ -104,7 +115,7 @@ def _check_determinism(graph: Path, seed: int, episodes: int, out: Path | None) 
     from aisle_bridge.runs.embedded import load
     from aisle_bridge.runs.runtime.folders import run_folder
 
-    project = load(graph)
+    project = load(graph, engine=engine)
     settings = RunSettings(seed=seed, episodes=episodes, out=run_folder(out, f"{graph.stem}-determinism"))
     with built_scene(project) as loaded:
         outcome = check_determinism(loaded, settings)

@@ -21,7 +21,8 @@ from aisle_bridge.runs.project import CALLER, Project
 from aisle_bridge.runs.runtime.caller import Caller, CallRefused, Output
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.runtime.session import Session
-from aisle_bridge.sim.scene import Engine, Scene, genesis_engine
+from aisle_bridge.sim.description.schema import EngineName
+from aisle_bridge.sim.scene import Engine, Scene
 
 _RANGES = {"rgb": (0, 255), "depth": (0, np.inf), "seg": (0, 2**31 - 1), "gripper": (0, 1)}
 
@@ -36,14 +37,15 @@ class SceneDriver:
         observe: Iterable[str] | None = None,
         task: type[Task] = Task,
         turns_per_step: int = 1,
-        engine: Engine = genesis_engine,
+        engine: EngineName | Engine | None = None,
     ) -> None:
         if not 1 <= n_envs <= MAX_ENVS:
             raise AisleError(f"num_envs is {n_envs}, and must be from 1 to {MAX_ENVS}")
         if turns_per_step < 1:
             raise AisleError(f"turns_per_step is {turns_per_step}, and must be 1 or more")
-        project = Project.driven(scene, [observe] if isinstance(observe, str) else observe, n_envs, batched=True)
-        self.scene = Scene(project.scene, engine)
+        ports = [observe] if isinstance(observe, str) else observe
+        project = Project.driven(scene, ports, n_envs, engine=None if callable(engine) else engine, batched=True)
+        self.scene = Scene(project.scene, engine) if callable(engine) else Scene(project.scene)
         self._loaded, self._n_envs, self._turns_per_step = LoadedGraph(project, self.scene), n_envs, turns_per_step
         self.info: dict[str, Any] = json.loads(self._loaded.info)
         self.step_s = turns_per_step * self.scene.config.dt

@@ -13,13 +13,14 @@ from aisle_bridge.runs.project import Project
 from aisle_bridge.runs.runtime.folders import run_folder
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.runtime.session import Session
+from aisle_bridge.sim.description.schema import EngineName
 
 PROGRESS_S = 0.2
 
 
-def load(path: Path) -> Project:
+def load(path: Path, *, engine: EngineName | None = None, substeps: int | None = None) -> Project:
     """A graph whose every node is a class, with those classes checked. Raises FileError."""
-    project = Project(path)
+    project = Project(path, engine=engine, substeps=substeps)
     cause = "has no `class`, so this graph needs ROS: ros2 launch aisle_bridge sim.launch.py graph:=FILE"
     if names := [name for name, node in project.graph.nodes.items() if not node.participant]:
         raise FileError(project.source.problem(("nodes", name), "NEEDS_ROS", f"{name} {cause}") for name in names)
@@ -55,9 +56,11 @@ def run_on(
     return session.summary()
 
 
-def run_graph(path: Path | str, *, seed: int = 0, episodes: int = 1, out: Path | None = None) -> dict[str, Any]:
+def run_graph(
+    path: Path | str, *, seed: int = 0, episodes: int = 1, out: Path | None = None, engine: EngineName | None = None
+) -> dict[str, Any]:
     """What `aisle run --json` prints, for Python programs."""
-    project = load(Path(path))
+    project = load(Path(path), engine=engine)
     settings = RunSettings(seed=seed, episodes=episodes, out=out and run_folder(out, Path(path).stem))
     with closing(LoadedGraph(project)) as loaded:
         return run_on(loaded, settings)

@@ -21,10 +21,12 @@ from aisle_bridge.lockstep.participant import Participant
 from aisle_bridge.lockstep.plan import Plan
 from aisle_bridge.lockstep.rules import violations
 from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
+from aisle_bridge.sim.description.schema import EngineName
 from aisle_bridge.sim.ports import contract_of
 
 DEMO_GRAPH = CONFIG_DIR / "graphs" / "demo.yaml"
 CALLER = "caller"
+ENGINES: tuple[EngineName, ...] = ("genesis", "mujoco")
 _IMPORTING = threading.RLock()
 _HOOKS = frozenset({"start", "message", "turn", "stop"})
 
@@ -32,24 +34,33 @@ _HOOKS = frozenset({"start", "message", "turn", "stop"})
 class Project:
     """Making one reads files only. A node's code is imported by `check_classes` and `create`."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, engine: EngineName | None = None, substeps: int | None = None) -> None:
+        """`engine` and `substeps` replace those of the scene file."""
         source = YamlFile(path)
+        _check_engine(engine)
         graph = source.parse(Graph)
         if not (scene := _find_scene(graph.scene, path.parent)).is_file():
             raise FileError([source.problem(("scene",), "UNKNOWN_SCENE", _no_scene(scene))])
-        self._check(source, graph, SceneFile(scene, graph.n_envs))
+        self._check(source, graph, SceneFile(scene, graph.n_envs, engine=engine, substeps=substeps))
 
     @classmethod
     def driven(
-        cls, scene: str | Path, observe: Iterable[str] | None = None, n_envs: int | None = None, **bridge: Any
+        cls,
+        scene: str | Path,
+        observe: Iterable[str] | None = None,
+        n_envs: int | None = None,
+        *,
+        engine: EngineName | None = None,
+        **bridge: Any,
     ) -> Self:
         """The graph of a scene, by name or path, whose one node is a caller that holds every command and the reset.
 
         The caller gets the ports in `observe`, or else every one that is neither a camera's nor the oracle's.
         """
+        _check_engine(engine)
         if not (path := _find_scene(str(scene), Path())).is_file():
             raise AisleError(_no_scene(path))
-        file = SceneFile(path, n_envs)
+        file = SceneFile(path, n_envs, engine=engine)
         contract = contract_of(file.config)
         if observe is None:
             observe = [name for name, port in contract.ports.items() if not port.camera and not port.oracle]
@@ -166,6 +177,11 @@ def graph_path(name: str) -> Path:
     """A graph file or, where there is no such file, the built-in graph of that name."""
     path, builtin = Path(name).expanduser(), DEMO_GRAPH.with_name(f"{Path(name).name}.yaml")
     return builtin if name == builtin.stem and builtin.is_file() and not path.is_file() else path
+
+
+def _check_engine(engine: str | None) -> None:
+    if engine is not None and engine not in ENGINES:
+        raise AisleError(f"there is no engine '{engine}'; {suggest(engine, ENGINES)}")
 
 
 def _find_scene(name: str, folder: Path) -> Path:

@@ -78,7 +78,10 @@ def check(folder, text):
 
 
 def test_a_valid_graph_is_sorted_into_participants_and_taps(tmp_path):
-    assert check(tmp_path, VALID) == (0, {"ok": True, "participants": ["episodes", "plan", "arm"], "taps": ["log"]})
+    assert check(tmp_path, VALID) == (
+        0,
+        {"ok": True, "participants": ["episodes", "plan", "arm"], "taps": ["log"], "ignored": []},
+    )
 
 
 @pytest.mark.parametrize(("code", "old", "new", "hint"), MISTAKES, ids=[f"{each[0]}: {each[3]}" for each in MISTAKES])

@@ -90,6 +90,8 @@ def test_bridge_info_has_exactly_these_fields(desk):
         "embodiment": "franka",
         "n_dof": 9,
         "n_envs": 1,
+        "engine": "genesis",
+        "engine_version": genesis.__version__,
         "genesis_version": genesis.__version__,
         "platform": f"{sys.platform}-{platform.machine()}",
         "sim_backend": "cpu",

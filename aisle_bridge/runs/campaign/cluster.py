@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.runs.campaign.worker import SUCCESS, CampaignRefused, SeedReport, attempt
+from aisle_bridge.runs.campaign.worker import SUCCESS, CampaignRefused, GraphChoice, SeedReport, attempt
 from aisle_bridge.runs.recording.manifest import FILE_NAME
 
 try:
@@ -23,7 +23,7 @@ KNOCK_S = 10
 class RayPool:
     """One seed for each CPU that the cluster has now and one more, which shows the demand to its autoscaler."""
 
-    def __init__(self, graph: Path, address: str, limit: int | None) -> None:
+    def __init__(self, graph: GraphChoice, address: str, limit: int | None) -> None:
         self._graph, self._limit = graph, limit
         self._busy: dict[Any, tuple[int, Path]] = {}
         try:
@@ -66,7 +66,7 @@ def _knock(address: str) -> None:
     socket.create_connection((parts.hostname, parts.port), KNOCK_S).close()
 
 
-def _attempt_there(graph: Path, seed: int) -> tuple[SeedReport | CampaignRefused, bytes]:
+def _attempt_there(graph: GraphChoice, seed: int) -> tuple[SeedReport | CampaignRefused, bytes]:
     with tempfile.TemporaryDirectory() as folder:
         answer, file = attempt(graph, seed, Path(folder)), Path(folder) / FILE_NAME
         failed = isinstance(answer, SeedReport) and answer.trial.outcome != SUCCESS

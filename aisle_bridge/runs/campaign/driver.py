@@ -20,6 +20,7 @@ from aisle_bridge.runs.provenance.bridge_info import declared_files
 from aisle_bridge.runs.provenance.code import node_code
 from aisle_bridge.runs.recording.manifest import FILE_NAME
 from aisle_bridge.runs.runtime.folders import run_folder
+from aisle_bridge.sim.description.schema import EngineName
 
 ATTEMPTS = 3
 """How many workers a seed may lose before it counts as an error."""
@@ -32,11 +33,11 @@ type Progress = Callable[[Trial], None]
 class Campaign:
     """Making one checks the graph and claims the folder, which is new or holds an earlier part of this campaign."""
 
-    def __init__(self, graph: Path, out: Path | None = None) -> None:
-        project = load(graph)
+    def __init__(self, graph: Path, out: Path | None = None, engine: EngineName | None = None) -> None:
+        project = load(graph, engine=engine)
         if project.scene.config.n_envs > 1:
             raise AisleError("a campaign needs a scene with one env: with more, runs would share their episodes' seeds")
-        self._graph, self._name = graph.absolute(), graph.stem
+        self._graph, self._name = (graph.absolute(), engine), graph.stem
         self.folder = out if out and (out / JOURNAL).is_file() else run_folder(out, f"{graph.stem}-campaign")
         files = {name: digest.hex() for name, digest in declared_files(project).items()}
         code = {f"the code of {name}": digest for name, digest in node_code(project).items()}

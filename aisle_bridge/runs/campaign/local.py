@@ -9,15 +9,15 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 
-from aisle_bridge.runs.campaign.worker import CampaignRefused, SeedReport, attempt
+from aisle_bridge.runs.campaign.worker import CampaignRefused, GraphChoice, SeedReport, attempt
 
-_WORKER = f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve(*sys.argv[1:3])"
+_WORKER = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
 
 
 class LocalPool:
     """A worker starts with its first seed, and a lost one is replaced with the next."""
 
-    def __init__(self, graph: Path, size: int) -> None:
+    def __init__(self, graph: GraphChoice, size: int) -> None:
         self._graph, self._size = graph, size
         self._processes: dict[Connection, subprocess.Popen[bytes]] = {}
         self._busy: dict[Connection, int] = {}
@@ -30,7 +30,7 @@ class LocalPool:
         pipe = next((pipe for pipe in self._processes if pipe not in self._busy), None) or self._spawn()
         self._busy[pipe] = seed
         with suppress(ConnectionError):  # `collect` finds the loss
-            pipe.send((seed, folder))
+            pipe.send((self._graph, seed, folder))
 
     def collect(self) -> Iterator[tuple[int, SeedReport | CampaignRefused | None]]:
         ready = wait(list(self._busy))
@@ -50,7 +50,7 @@ class LocalPool:
         # multiprocessing would run the program's main script again, and with it any unguarded call of a campaign.
         ours, theirs = Pipe()
         with theirs:
-            command = [sys.executable, "-c", _WORKER, str(self._graph), str(theirs.fileno()), *sys.path]
+            command = [sys.executable, "-c", _WORKER, str(theirs.fileno()), *sys.path]
             self._processes[ours] = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
         return ours
 
@@ -61,9 +61,9 @@ class LocalPool:
         pipe.close()
 
 
-def serve(graph: str, descriptor: str) -> None:
+def serve(descriptor: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the campaign too, which ends its workers.
     os.set_inheritable(int(descriptor), False)  # A program that a node starts must not hide this worker's death.
     with Connection(int(descriptor)) as pipe, suppress(EOFError, ConnectionError):
         while True:
-            pipe.send(attempt(Path(graph), *pipe.recv()))
+            pipe.send(attempt(*pipe.recv()))

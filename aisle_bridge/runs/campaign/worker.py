@@ -15,6 +15,9 @@ from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.recording.manifest import Setup
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.sim.description.schema import EngineName
+
+type GraphChoice = tuple[Path, EngineName | None]
 
 SUCCESS, NO_VERDICT, CRASHED, LOST = "success", "no_verdict", "CRASHED", "WORKER_LOST"
 
@@ -59,7 +62,7 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
-def attempt(graph: Path, seed: int, folder: Path) -> SeedReport | CampaignRefused:
+def attempt(graph: GraphChoice, seed: int, folder: Path) -> SeedReport | CampaignRefused:
     try:
         loaded = _loaded(graph)
     except Exception as error:
@@ -89,5 +92,5 @@ def _explain(error: Exception) -> tuple[str, str]:
 
 
 @cache
-def _loaded(graph: Path) -> LoadedGraph:
-    return LoadedGraph(load(graph))
+def _loaded(graph: GraphChoice) -> LoadedGraph:
+    return LoadedGraph(load(graph[0], engine=graph[1]))

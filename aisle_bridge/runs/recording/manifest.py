@@ -25,7 +25,7 @@ FORMAT = "1"
 FILE_NAME = "run.mcap"
 MANIFEST, ENDING = "aisle.manifest", "aisle.ending"
 """The names of the two metadata records."""
-_LIBRARIES = ("aisle_bridge", "genesis-world", "numba", "numpy", "quadrants", "scipy", "torch")
+_LIBRARIES = ("aisle_bridge", "genesis-world", "mujoco", "numba", "numpy", "quadrants", "scipy", "torch")
 
 type Status = Literal["finished", "failed", "interrupted"]
 
