@@ -1,4 +1,4 @@
-"""A camera's pixels: wiping, drawing on, saving and restoring them, and copying them out as images."""
+"""A camera's pixels: clearing, drawing on, saving and restoring them, and copying them out as images."""
 
 import math
 import mmap
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from aisle_bridge.camera.kernel import inline, stage
+from aisle_bridge.camera.kernel import inline, subroutine
 from aisle_bridge.camera.lanes import (
     WIDTH,
     Lanes,
@@ -21,12 +21,12 @@ from aisle_bridge.camera.lanes import (
     store,
     store_rgb,
 )
-from aisle_bridge.camera.layout import TILE_HEIGHT, TILE_WIDTH, Canvas, Floats, Ints, Optics
+from aisle_bridge.camera.layout import TILE_HEIGHT, TILE_WIDTH, Canvas, Floats, Ints, Projection
 from aisle_bridge.camera.model import Lens
 
 
-class Images(NamedTuple):
-    """Those that are not wanted have no rows."""
+class OutputImages(NamedTuple):
+    """The arrays that a frame is copied into. One that was not asked for has zero rows."""
 
     rgb: NDArray[np.uint8]
     depth: Floats
@@ -40,7 +40,7 @@ def new_canvas(lens: Lens, n_links: int) -> Canvas:
 
 
 def _aligned(shape: tuple[int, int, int]) -> Ints:
-    """On a page's boundary, so that no tile lies in two cache lines."""
+    """An array that starts on a page boundary, so that no tile straddles two cache lines."""
     return np.ndarray(shape, np.int32, mmap.mmap(-1, 4 * math.prod(shape), access=mmap.ACCESS_COPY))
 
 
@@ -51,38 +51,38 @@ def tile_offsets() -> tuple[Lanes, Lanes]:
 
 
 @inline
-def tagged(nearness: Lanes, id_mask: int, seg: int) -> Lanes:
-    """A nearness as the canvas holds it."""
-    return (as_int(nearness) & ~id_mask) | (seg >> 8)
+def with_segment(inv_depth: Lanes, id_mask: int, seg: int) -> Lanes:
+    """An inverse depth as the canvas stores it: its last bits are replaced by the high bits of the segment id."""
+    return (as_int(inv_depth) & ~id_mask) | (seg >> 8)
 
 
 @inline
-def put(canvas: Canvas, at: int, wins: Lanes, nearness: Lanes, color: Lanes) -> None:
-    nearness, color = select(wins, nearness, load(canvas.nearness, at)), select(wins, color, load(canvas.color, at))
-    store(canvas.nearness, at, nearness)
+def put(canvas: Canvas, at: int, wins: Lanes, inv_depth: Lanes, color: Lanes) -> None:
+    inv_depth, color = select(wins, inv_depth, load(canvas.inv_depth, at)), select(wins, color, load(canvas.color, at))
+    store(canvas.inv_depth, at, inv_depth)
     store(canvas.color, at, color)
 
 
 @inline
-def _empty(canvas: Canvas, optics: Optics) -> Lanes:
-    return tagged(splat(1 / optics.far), canvas.id_mask, 0)
+def _empty(canvas: Canvas, projection: Projection) -> Lanes:
+    return with_segment(splat(1 / projection.far), canvas.id_mask, 0)
 
 
-@stage
-def wipe(canvas: Canvas, optics: Optics, background: int) -> None:
+@subroutine
+def clear(canvas: Canvas, projection: Projection, background: int) -> None:
     for at in range(0, canvas.color.size, WIDTH):
-        store(canvas.nearness, at, _empty(canvas, optics))
+        store(canvas.inv_depth, at, _empty(canvas, projection))
         store(canvas.color, at, background)
 
 
-@stage
+@subroutine
 def save(canvas: Canvas, layer: Canvas) -> None:
     for row in range(len(canvas.touched)):
         _copy_tiles(canvas, layer, row, 0, canvas.color.shape[1] - 1)
         canvas.touched[row, 0], canvas.touched[row, 1] = canvas.color.shape[1], -1
 
 
-@stage
+@subroutine
 def restore(canvas: Canvas, layer: Canvas) -> None:
     """Undoes all drawing since `save`."""
     for row in range(len(canvas.touched)):
@@ -94,26 +94,29 @@ def restore(canvas: Canvas, layer: Canvas) -> None:
 def _copy_tiles(source: Canvas, target: Canvas, row: int, first: int, last: int) -> None:
     for tile in range(first, last + 1):
         at = (row * source.color.shape[1] + tile) * WIDTH
-        store(target.nearness, at, load(source.nearness, at))
+        store(target.inv_depth, at, load(source.inv_depth, at))
         store(target.color, at, load(source.color, at))
 
 
-@stage
-def export(canvas: Canvas, optics: Optics, images: Images) -> None:
-    """Writes whole lanes, so a row may run over into the next, and the last past the image's end."""
-    width, empty = optics.width, _empty(canvas, optics)
-    for y in range(optics.height):
+@subroutine
+def copy_out(canvas: Canvas, projection: Projection, images: OutputImages) -> None:
+    """Copies the canvas into the images.
+
+    It writes whole lanes, so a row may run over into the next, and the last row into the image's spare bytes.
+    """
+    width, empty = projection.width, _empty(canvas, projection)
+    for y in range(projection.height):
         start = (y // TILE_HEIGHT) * canvas.color.shape[1] * WIDTH + y % TILE_HEIGHT * TILE_WIDTH
         if len(images.rgb):
             for x in range(0, width, WIDTH):
                 store_rgb(images.rgb, 3 * (y * width + x), _pixels(canvas.color, start, x))
         if len(images.depth):
             for x in range(0, width, WIDTH):
-                nearness = _pixels(canvas.nearness, start, x)
-                store(images.depth, y * width + x, select(nearness > empty, 1 / as_float(nearness), 0.0))
+                inv_depth = _pixels(canvas.inv_depth, start, x)
+                store(images.depth, y * width + x, select(inv_depth > empty, 1 / as_float(inv_depth), 0.0))
         if len(images.seg):
             for x in range(0, width, WIDTH):
-                high = _pixels(canvas.nearness, start, x) & canvas.id_mask
+                high = _pixels(canvas.inv_depth, start, x) & canvas.id_mask
                 store(images.seg, y * width + x, (high << 8) | (_pixels(canvas.color, start, x) >> 24))
 
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from aisle_bridge.camera.canvas import Images, export, restore, save, wipe
-from aisle_bridge.camera.faces import list_shown, project
+from aisle_bridge.camera.canvas import OutputImages, clear, copy_out, restore, save
+from aisle_bridge.camera.faces import list_visible, project
 from aisle_bridge.camera.kernel import inline, kernel
-from aisle_bridge.camera.layout import Affine, Canvas, Floats, Model, Optics, Placed, Record, Row, Scratch
-from aisle_bridge.camera.lighting import carry_lights, to_local
+from aisle_bridge.camera.layout import Affine, Canvas, Floats, PackedScene, PlacedPart, Projection, Record, Row, Scratch
+from aisle_bridge.camera.lighting import to_local, transform_lights
 from aisle_bridge.camera.raster import draw_faces
 from aisle_bridge.camera.surface import light_vertices
 
@@ -17,13 +17,13 @@ MAX_ERROR_PIXELS = 0.2
 """How far a simplified surface may be from the real one, as the camera sees it."""
 
 IGNORE, SAVE, RESTORE = range(3)
-"""What a frame does with the layer: a canvas that holds the fixed parts alone."""
+"""What a frame does with the layer, which is a second canvas that holds only the fixed parts."""
 
 
 @kernel
 def draw_frame(
-    model: Model,
-    optics: Optics,
+    packed: PackedScene,
+    projection: Projection,
     canvas: Canvas,
     scratch: Scratch,
     layer: Canvas,
@@ -33,54 +33,57 @@ def draw_frame(
     pose: NDArray[np.float64],
     link_pos: Floats,
     link_quat: Floats,
-    images: Images,
+    images: OutputImages,
 ) -> bool:
-    """Draws `parts`, fixed ones first, unless a pose is unsound.
+    """Draws `parts`, fixed ones first. Returns False, and draws nothing, if a pose is invalid.
 
-    It is all one call, since a thread can wait long to get the GIL back.
+    The whole frame is one call, since a thread can wait long to get the GIL back between two calls.
     """
-    if not _are_sound(pose, link_pos, link_quat):
+    if not _poses_are_valid(pose, link_pos, link_quat):
         return False
     if layer_use == RESTORE:
         restore(canvas, layer)
     else:
-        wipe(canvas, optics, model.background)
+        clear(canvas, projection, packed.background)
     eye = pose[0, 3], pose[1, 3], pose[2, 3]
     # The rows of the map from the world to (x w, y w, w).
     w_row = _view_row(pose, 2, -1.0, 0.0)
-    x_row, y_row = _view_row(pose, 0, optics.focal, optics.cx), _view_row(pose, 1, -optics.focal, optics.cy)
+    x_row, y_row = (
+        _view_row(pose, 0, projection.focal, projection.cx),
+        _view_row(pose, 1, -projection.focal, projection.cy),
+    )
     for index in range(n_fixed if layer_use == RESTORE else 0, len(parts)):
-        part = model.parts[parts[index]]
+        part = packed.parts[parts[index]]
         to_world = _placement(link_pos, link_quat, part.link)
         to_clip = _compose(x_row, to_world), _compose(y_row, to_world), _compose(w_row, to_world)
-        if _in_view(part, to_clip, optics):
-            distance = max(_range(part, to_clip[2])[0], optics.near)
-            level = _level(model, part, MAX_ERROR_PIXELS * distance / optics.focal)
-            placed = Placed(part, level, to_clip, to_local(to_world, eye), to_world[2][:3])
-            carry_lights(model.lights, to_world, scratch.lights)
-            project(model, placed, optics, scratch)
-            count = list_shown(model, placed, optics, scratch)
-            light_vertices(model, placed, scratch)
-            draw_faces(model, placed, optics, canvas, scratch, count)
+        if _in_view(part, to_clip, projection):
+            distance = max(_range(part, to_clip[2])[0], projection.near)
+            level = _level(packed, part, MAX_ERROR_PIXELS * distance / projection.focal)
+            placed = PlacedPart(part, level, to_clip, to_local(to_world, eye), to_world[2][:3])
+            transform_lights(packed.lights, to_world, scratch.lights)
+            project(packed, placed, projection, scratch)
+            count = list_visible(packed, placed, projection, scratch)
+            light_vertices(packed, placed, scratch)
+            draw_faces(packed, placed, projection, canvas, scratch, count)
         if layer_use == SAVE and index == n_fixed - 1:
             save(canvas, layer)
-    export(canvas, optics, images)
+    copy_out(canvas, projection, images)
     return True
 
 
 @inline
-def _are_sound(pose: NDArray[np.float64], link_pos: Floats, link_quat: Floats) -> bool:
+def _poses_are_valid(pose: NDArray[np.float64], link_pos: Floats, link_quat: Floats) -> bool:
     """Whether all is finite and no quaternion is zero. A part at such a pose would just vanish."""
-    sound = True
+    valid = True
     for i in range(16):
-        sound &= math.isfinite(pose[i >> 2, i & 3])
+        valid &= math.isfinite(pose[i >> 2, i & 3])
     for link in range(len(link_pos)):
         size = 0.0
         for axis in range(4):
             size += abs(link_quat[link, axis])
-            sound &= math.isfinite(link_pos[link, axis % 3])
-        sound &= 0 < size < math.inf
-    return sound
+            valid &= math.isfinite(link_pos[link, axis % 3])
+        valid &= 0 < size < math.inf
+    return valid
 
 
 @inline
@@ -129,14 +132,14 @@ def _range(part: Record, row: Row) -> tuple[float, float]:
 
 
 @inline
-def _in_view(part: Record, to_clip: Affine, optics: Optics) -> bool:
+def _in_view(part: Record, to_clip: Affine, projection: Projection) -> bool:
     x, y, w = to_clip
     nearest, farthest = _range(part, w)
     return bool(
-        farthest >= optics.near
-        and nearest <= optics.far
-        and _overlaps(part, x, w, optics.width)
-        and _overlaps(part, y, w, optics.height)
+        farthest >= projection.near
+        and nearest <= projection.far
+        and _overlaps(part, x, w, projection.width)
+        and _overlaps(part, y, w, projection.height)
     )
 
 
@@ -147,8 +150,8 @@ def _overlaps(part: Record, row: Row, w: Row, size: int) -> bool:
 
 
 @inline
-def _level(model: Model, part: Record, tolerance: float) -> Record:
+def _level(packed: PackedScene, part: Record, tolerance: float) -> Record:
     index = part.first_level + part.n_levels - 1
-    while model.levels[index].error > tolerance:
+    while packed.levels[index].error > tolerance:
         index -= 1
-    return model.levels[index]
+    return packed.levels[index]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aisle_bridge.camera.kernel import inline, stage
+from aisle_bridge.camera.kernel import inline, subroutine
 from aisle_bridge.camera.lanes import (
     WIDTH,
     Lanes,
@@ -15,7 +15,7 @@ from aisle_bridge.camera.lanes import (
     select,
     store_pairs,
 )
-from aisle_bridge.camera.layout import N_LIT, POSITION, Floats, Ints, Model, Optics, Placed, Scratch
+from aisle_bridge.camera.layout import N_LIT, POSITION, Floats, Ints, PackedScene, PlacedPart, Projection, Scratch
 from aisle_bridge.camera.surface import apply, load_rows
 
 MARGIN = 1e-3
@@ -23,53 +23,53 @@ MARGIN = 1e-3
 MIN_AREA = 1e-6
 
 
-def new_scratch(model: Model) -> Scratch:
-    n_vertices, n_faces = (model.levels[count].max(initial=0) + WIDTH for count in ("n_vertices", "n_faces"))
+def new_scratch(packed: PackedScene) -> Scratch:
+    n_vertices, n_faces = (packed.levels[count].max(initial=0) + WIDTH for count in ("n_vertices", "n_faces"))
     return Scratch(
         pixels=np.zeros((n_vertices, 2), np.float32),
         values=np.zeros((n_vertices, 2), np.int32),
         lit=np.zeros((N_LIT, n_vertices), np.float32),
         needed=np.zeros(n_vertices // WIDTH, np.bool_),
-        shown=np.zeros((3, n_faces), np.int32),
-        lights=model.lights.copy(),
+        visible=np.zeros((3, n_faces), np.int32),
+        lights=packed.lights.copy(),
         boxes=np.zeros(5 * WIDTH, np.int32),
         floats=np.zeros(20 * WIDTH, np.float32),
         ints=np.zeros(10 * WIDTH, np.int32),
     )
 
 
-@stage
-def project(model: Model, placed: Placed, optics: Optics, scratch: Scratch) -> None:
+@subroutine
+def project(packed: PackedScene, placed: PlacedPart, projection: Projection, scratch: Scratch) -> None:
     first = placed.level.vertex
     for i in range(0, placed.level.n_vertices, WIDTH):
-        x, y, w = apply(placed.to_clip, load_rows(model.vertices, POSITION, first + i), 1.0)
-        scale = select(w >= optics.near, 1 / w, np.nan)
+        x, y, w = apply(placed.to_clip, load_rows(packed.vertices, POSITION, first + i), 1.0)
+        scale = select(w >= projection.near, 1 / w, np.nan)
         store_pairs(scratch.pixels, 2 * i, x * scale, y * scale)
         scratch.needed[np.uint64(i // WIDTH)] = False
 
 
-@stage
-def list_shown(model: Model, placed: Placed, optics: Optics, scratch: Scratch) -> int:
-    """Fills `shown` and `needed`, without a branch to mispredict, and counts the faces."""
+@subroutine
+def list_visible(packed: PackedScene, placed: PlacedPart, projection: Projection, scratch: Scratch) -> int:
+    """Fills the scratch's `visible` and `needed`, and counts the faces. It has no branch for the CPU to mispredict."""
     first, n_faces, count = placed.level.face, placed.level.n_faces, 0
     for i in range(0, n_faces, WIDTH):
-        # Past the level's end come another's faces. Their vertices may be stale, but are within the scratch.
-        xs, ys = corner_pairs(scratch.pixels, model.faces, first + i)
+        # The last lanes may hold faces of the next level. Their vertices are stale, but lie within the scratch.
+        xs, ys = corner_pairs(scratch.pixels, packed.faces, first + i)
         area = signed_area(xs, ys)
-        (left, right), (top, bottom) = pixel_range(xs, optics.width), pixel_range(ys, optics.height)
+        (left, right), (top, bottom) = pixel_range(xs, projection.width), pixel_range(ys, projection.height)
         covers = (area < -MIN_AREA) & (left <= right) & (top <= bottom)
         # A face that passes the near plane has a NaN area, and a corner that is a number.
         shows = bits(covers) | (~bits(area >= area) & bits(minimum(minimum(xs[0], xs[1]), xs[2]) < np.inf))
         shows &= (1 << min(n_faces - i, WIDTH)) - 1
         for face in range(WIDTH):
-            scratch.shown[0, np.uint64(count)] = i + face
+            scratch.visible[0, np.uint64(count)] = i + face
             count += shows >> face & 1
     for i in range(count):
-        face = first + scratch.shown[0, i]
+        face = first + scratch.visible[0, i]
         for corner in range(3):
-            vertex = scratch.shown[corner, i] = model.faces[corner, np.uint64(face)]
+            vertex = scratch.visible[corner, i] = packed.faces[corner, np.uint64(face)]
             scratch.needed[np.uint64(vertex) // np.uint64(WIDTH)] = True
-    scratch.shown[0, count] = 0  # Whole lanes of it are read as vertices.
+    scratch.visible[0, count] = 0  # Whole lanes are read later, so the entry after the last must be a vertex too.
     return count
 
 

@@ -6,27 +6,29 @@ from threading import Lock
 import numpy as np
 from numpy.typing import NDArray
 
-from aisle_bridge.camera.canvas import Images, new_canvas
+from aisle_bridge.camera.canvas import OutputImages, new_canvas
 from aisle_bridge.camera.draw import IGNORE, RESTORE, draw_frame
 from aisle_bridge.camera.faces import new_scratch
 from aisle_bridge.camera.geometry import Geometry
-from aisle_bridge.camera.layout import Model, Optics
+from aisle_bridge.camera.layout import PackedScene, Projection
 from aisle_bridge.camera.model import CameraFrame, Lens, RenderError
-from aisle_bridge.camera.packing import pack_model
+from aisle_bridge.camera.packing import pack_scene
 from aisle_bridge.camera.pool import ImagePool
 from aisle_bridge.errors import suggest
 
 
-class _Camera:
-    def __init__(self, lens: Lens, model: Model, n_links: int) -> None:
-        self.optics = Optics(lens.width, lens.height, lens.fx, lens.cx, lens.cy, float(lens.near), float(lens.far))
+class _CameraBuffers:
+    def __init__(self, lens: Lens, packed: PackedScene, n_links: int) -> None:
+        self.projection = Projection(
+            lens.width, lens.height, lens.fx, lens.cx, lens.cy, float(lens.near), float(lens.far)
+        )
         self.canvas, self.layer = new_canvas(lens, n_links), new_canvas(lens, n_links)
-        self.scratch = new_scratch(model)
+        self.scratch = new_scratch(packed)
         size = lens.height, lens.width
         self.pools = ImagePool((*size, 3), np.uint8), ImagePool(size, np.float32), ImagePool(size, np.int32)
         self.lock = Lock()
         self.still, self.layer_use = b"", IGNORE
-        """The last frame's poses of the camera and the fixed links, and what it did with the layer."""
+        """The last frame's poses of the camera and the fixed links, and whether it saved or restored `layer`."""
 
 
 class FastRenderer:
@@ -34,11 +36,11 @@ class FastRenderer:
 
     def __init__(self, geometry: Geometry, lenses: Mapping[str, Lens]) -> None:
         self._n_links = geometry.n_links
-        self._model = pack_model(geometry)
-        self._cameras = {name: _Camera(lens, self._model, geometry.n_links) for name, lens in lenses.items()}
-        # The order never varies, so a saved layer is just what drawing it again would give. Small things go first,
-        # as they tend to hide large ones, such as the ground, whose hidden pixels then need no colour.
-        parts = self._model.parts
+        self._packed = pack_scene(geometry)
+        self._cameras = {name: _CameraBuffers(lens, self._packed, geometry.n_links) for name, lens in lenses.items()}
+        # Parts are always drawn in one order, so a saved layer equals what drawing it again would give. Small parts go
+        # first, since they tend to hide large ones, such as the ground, whose hidden pixels then need no colour.
+        parts = self._packed.parts
         order = np.argsort(parts["extent"].max(axis=1), kind="stable")
         blended, fixed = parts["blended"][order], parts["fixed"][order]
         self._fixed, self._blended = order[fixed & ~blended], order[blended]
@@ -58,7 +60,7 @@ class FastRenderer:
     ) -> CameraFrame:
         if camera not in self._cameras:
             raise RenderError(f"there is no camera '{camera}'; {suggest(camera, self._cameras)}")
-        view, model = self._cameras[camera], self._model
+        view, packed = self._cameras[camera], self._packed
         pose = _copy("the camera's pose", pose, np.float64, (4, 4))
         link_pos = _copy("link_pos", link_pos, np.float32, (self._n_links, 3))
         link_quat = _copy("link_quat", link_quat, np.float32, (self._n_links, 4))
@@ -66,20 +68,29 @@ class FastRenderer:
         still = b"".join((pose, link_pos.take(self._fixed_links, 0), link_quat.take(self._fixed_links, 0)))
         parts = np.concatenate([self._opaque, self._back_to_front(*poses)]) if self._blended.size else self._opaque
         with view.lock:
-            images = Images(view.pools[0].take(rgb), view.pools[1].take(depth), view.pools[2].take(seg))
+            images = OutputImages(view.pools[0].take(rgb), view.pools[1].take(depth), view.pools[2].take(seg))
             # The fixed parts are saved once two frames in a row have had the same poses.
             use = min(view.layer_use + 1, RESTORE) if still == view.still and self._fixed.size else IGNORE
             if not draw_frame(
-                model, view.optics, view.canvas, view.scratch, view.layer, use, parts, self._fixed.size, *poses, images
+                packed,
+                view.projection,
+                view.canvas,
+                view.scratch,
+                view.layer,
+                use,
+                parts,
+                self._fixed.size,
+                *poses,
+                images,
             ):
-                raise RenderError(_flaw(*poses))
+                raise RenderError(_describe_bad_pose(*poses))
             view.still, view.layer_use = still, use
         return CameraFrame(images.rgb if rgb else None, images.depth if depth else None, images.seg if seg else None)
 
     def _back_to_front(
         self, pose: NDArray[np.float64], link_pos: NDArray[np.float32], link_quat: NDArray[np.float32]
     ) -> NDArray[np.intp]:
-        parts = self._model.parts[self._blended]
+        parts = self._packed.parts[self._blended]
         quat, centre = link_quat[parts["link"]], parts["centre"]
         turned = centre + 2 * np.cross(quat[:, 1:], np.cross(quat[:, 1:], centre) + quat[:, :1] * centre)
         distance = np.linalg.norm(turned + link_pos[parts["link"]] - pose[:3, 3], axis=1)
@@ -95,7 +106,7 @@ def _copy[T: np.floating](name: str, given: NDArray[T], dtype: type[T], shape: t
     return array
 
 
-def _flaw(pose: NDArray[np.float64], link_pos: NDArray[np.float32], link_quat: NDArray[np.float32]) -> str:
+def _describe_bad_pose(pose: NDArray[np.float64], link_pos: NDArray[np.float32], link_quat: NDArray[np.float32]) -> str:
     arrays: dict[str, NDArray[np.floating]] = {"the camera's pose": pose, "link_pos": link_pos, "link_quat": link_quat}
     for name, array in arrays.items():
         if not (finite := np.isfinite(array).all(axis=1)).all():

@@ -1,4 +1,4 @@
-"""A scene's looks as plain arrays: all that the fast renderer knows of it."""
+"""A scene's meshes, materials and lights as plain arrays, whichever engine loaded them."""
 
 from dataclasses import dataclass
 
@@ -35,13 +35,13 @@ class Mesh:
 
 @dataclass(frozen=True, kw_only=True)
 class Light:
-    """A sun has only a direction, a bulb only a position, and a spot both."""
+    """A directional light has only a direction, a point light only a position, and a spot light both."""
 
     radiance: Vec3
     direction: Vec3 | None = None
     position: Vec3 | None = None
     cutoff_deg: float = 45.0
-    """A spot's half angle."""
+    """A spot light's half angle."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,4 +1,4 @@
-"""How the renderer's functions are compiled."""
+"""The decorators with which numba compiles the renderer's functions."""
 
 import re
 from collections.abc import Callable
@@ -12,10 +12,10 @@ from xxhash import xxh32_hexdigest
 _PRIVATE = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 inline = njit(forceinline=True, **_PRIVATE)
-"""For the parts of kernels. They cannot allocate, so numba counts no references in them."""
+"""For small helpers of a kernel, which are inlined. They cannot allocate, so numba skips reference counting in them."""
 
-stage = njit(**_PRIVATE)
-"""For the long loops of kernels, which compile sooner and run faster apart."""
+subroutine = njit(**_PRIVATE)
+"""For a kernel's long loops, which compile sooner and run faster when they are not inlined."""
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:

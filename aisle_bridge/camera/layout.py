@@ -1,4 +1,4 @@
-"""The arrays that the kernels share."""
+"""The memory layout of the arrays that the renderer's kernels share."""
 
 from typing import Any, NamedTuple
 
@@ -41,19 +41,22 @@ LIGHT = np.dtype(
     [("radiance", "f4", 3), ("back", "f4", 3), ("position", "f4", 3), ("cos_cutoff", "f4"), ("kind", "i8")],
     align=True,
 )
-"""`back` is against the direction that it shines in."""
-SUN, BULB, SPOT = range(3)
+"""A light. `back` is the unit vector opposite to the direction in which it shines."""
+DIRECTIONAL, POINT, SPOT = range(3)
 
-# Rows of Model.vertices. COLOR is linear.
+# Rows of PackedScene.vertices. COLOR is linear.
 POSITION, NORMAL, COLOR, OPACITY, UV, N_ATTRIBUTES = 0, 3, 6, 9, 10, 12
-# Rows of Scratch.lit: a colour in 0..255. A textured part has squares instead: of what white adds, and of its glow.
+# Rows of Scratch.lit: a colour in 0..255. A textured part stores two squared colours instead: what a white texel
+# adds, and the glow that a black one keeps.
 LIT, GLOW, N_LIT = 0, 3, 4
 
 TILE_WIDTH, TILE_HEIGHT = 4, 2
 """The pixels that are drawn at once, one a lane."""
 
 
-class Model(NamedTuple):
+class PackedScene(NamedTuple):
+    """A scene's geometry, packed into the arrays that the kernels read."""
+
     parts: Records
     levels: Records
     vertices: Floats
@@ -69,41 +72,43 @@ class Model(NamedTuple):
 class Canvas(NamedTuple):
     """Pixels, by [row of tiles, tile, lane].
 
-    A pixel's id takes no room of its own: its low byte tops the colour, and in a scene of over 255 links the rest
-    replaces the last bits of the nearness.
+    A pixel's segment id takes no room of its own. Its low byte is the top byte of the colour, and in a scene of over
+    255 links its other bits replace the last bits of the inverse depth.
     """
 
-    nearness: Ints
-    """The bits of the float 1 / depth, which order as it does."""
+    inv_depth: Ints
+    """The bits of the float 1 / depth, which sort as the float does."""
     color: Ints
     """Red in the lowest byte."""
     touched: Ints
     """For each row of tiles, the first and the last that may have been drawn on."""
     id_mask: int
-    """The bits of the nearness that belong to the id."""
+    """The bits of the inverse depth that belong to the segment id."""
 
 
 class Scratch(NamedTuple):
-    """What is known of the part being drawn."""
+    """Working memory for the part that is being drawn."""
 
     pixels: Floats
     """For each vertex, x and y. NaN before the near plane."""
     values: Ints
-    """For each vertex, its nearness and its colour as the canvas holds them."""
+    """For each vertex, its inverse depth and its colour as the canvas holds them."""
     lit: Floats
     needed: NDArray[np.bool_]
-    """For each WIDTH vertices, whether a shown face has one of them."""
-    shown: Ints
+    """For each WIDTH vertices, whether a visible face has one of them."""
+    visible: Ints
     """The faces that may cover a pixel, a row for each corner."""
     lights: Records
-    """In the part's frame."""
+    """The lights, in the part's frame."""
     boxes: Ints
     floats: Floats
     ints: Ints
-    """WIDTH triangles, set up to be filled."""
+    """These three hold WIDTH triangles that are set up to be filled. raster.py names their rows."""
 
 
-class Optics(NamedTuple):
+class Projection(NamedTuple):
+    """A `Lens` as a tuple, which numba can read."""
+
     width: int
     height: int
     focal: float
@@ -119,13 +124,13 @@ type Triple = tuple[float, float, float]
 type Corners = tuple[int, int, int]
 
 
-class Placed(NamedTuple):
-    """A part as one frame shows it."""
+class PlacedPart(NamedTuple):
+    """A part with the pose and the level of detail that it has in one frame."""
 
     part: Record
     level: Record
     to_clip: Affine
-    """To (x w, y w, w), for the pixel (x, y) at depth w."""
+    """Maps the part's frame to (x w, y w, w), for the pixel (x, y) at depth w."""
     eye: Triple
     up: Triple
-    """Both in the part's frame."""
+    """The camera's position and the world's up axis, in the part's frame."""

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from aisle_bridge.camera.kernel import inline
 from aisle_bridge.camera.lanes import Lanes, Lanes3, absolute, maximum, minimum, select, splat, sqrt
-from aisle_bridge.camera.layout import SPOT, SUN, Affine, Model, Placed, Record, Records, Triple
+from aisle_bridge.camera.layout import DIRECTIONAL, SPOT, Affine, PackedScene, PlacedPart, Record, Records, Triple
 
 DIELECTRIC = 0.04
 """The share of light that a non-metal mirrors head-on."""
 
 
 class Shader(NamedTuple):
-    """What is the same for all points of a part."""
+    """The lighting inputs that are the same for all points of a part."""
 
     lights: Records
     ambient: Lanes3
@@ -28,7 +28,7 @@ class Shader(NamedTuple):
 
 
 @inline
-def carry_lights(lights: Records, to_world: Affine, out: Records) -> None:
+def transform_lights(lights: Records, to_world: Affine, out: Records) -> None:
     for i in range(len(lights)):
         light, (x, y, z) = lights[i], to_world
         position = to_local(to_world, (light.position[0], light.position[1], light.position[2]))
@@ -45,8 +45,8 @@ def to_local(to_world: Affine, point: Triple) -> Triple:
 
 
 @inline
-def shader_of(model: Model, placed: Placed, lights: Records) -> Shader:
-    part, ambient, eye, up = placed.part, _triple(model.ambient), _triple(placed.eye), _triple(placed.up)
+def shader_of(packed: PackedScene, placed: PlacedPart, lights: Records) -> Shader:
+    part, ambient, eye, up = placed.part, _triple(packed.ambient), _triple(placed.eye), _triple(placed.up)
     return Shader(lights, ambient, _triple(part.emissive), eye, up, part.matte, part.roughness, part.metallic)
 
 
@@ -67,7 +67,7 @@ def shade(shader: Shader, albedo: Lanes3, normal: Lanes3, point: Lanes3) -> Lane
         strength, head_on = strength * cosine, 1 - grazing
         diffuse = (1 - DIELECTRIC) ** 2 * (1 - metallic) / math.pi
         share = strength * head_on * (diffuse + metallic * highlight)
-        if metallic > 0 and light.kind == SUN:
+        if metallic > 0 and light.kind == DIRECTIONAL:
             mirrored_up = 2 * _dot(normal, view) * _dot(normal, shader.up) - _dot(view, shader.up)
             sky = minimum(maximum(5 * mirrored_up + 0.5, 0), 1) * maximum(_dot(towards, shader.up), 0)
             share = share + sky * (_polish(shader) * 0.5 / math.pi)
@@ -89,7 +89,7 @@ def _polish(shader: Shader) -> float:
 @inline
 def _incidence(light: Record, point: Lanes3) -> tuple[Lanes3, Lanes]:
     """The direction to a light, and the share of its radiance that arrives."""
-    if light.kind == SUN:
+    if light.kind == DIRECTIONAL:
         return _triple(light.back), splat(1.0)
     offset = _minus(_triple(light.position), point)
     towards, strength = unit(offset), 1 / _dot(offset, offset)

@@ -56,7 +56,7 @@ class CameraFrame(NamedTuple):
     depth: NDArray[np.float32] | None
     """[height, width], metres along the optical axis; 0 where there is nothing."""
     seg: NDArray[np.int32] | None
-    """[height, width], the link's index in the rigid solver plus 1; 0 where there is nothing."""
+    """[height, width], the link's index in the scene plus 1; 0 where there is nothing."""
 
 
 class Renderer(Protocol):
@@ -74,5 +74,5 @@ class Renderer(Protocol):
         """Draws one env.
 
         `pose` is the 4x4 camera-to-world transform in OpenGL axes (the camera looks along -Z, +Y is up).
-        `link_pos` [n_links, 3] and `link_quat` [n_links, 4], wxyz, hold every link of the rigid solver.
+        `link_pos` [n_links, 3] and `link_quat` [n_links, 4], wxyz, hold every link of the scene.
         """

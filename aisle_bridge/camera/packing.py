@@ -1,4 +1,4 @@
-"""Lays a scene's geometry out as the kernels read it."""
+"""Packs a scene's geometry into the arrays that the kernels read."""
 
 import math
 from collections import defaultdict
@@ -10,7 +10,7 @@ import numpy as np
 from aisle_bridge.camera import layout
 from aisle_bridge.camera.geometry import Geometry, Light, Mesh
 from aisle_bridge.camera.lanes import WIDTH
-from aisle_bridge.camera.layout import Floats, Ints, Model, Records
+from aisle_bridge.camera.layout import Floats, Ints, PackedScene, Records
 from aisle_bridge.camera.levels import is_patterned, levels_of_detail
 from aisle_bridge.camera.model import RenderError
 from aisle_bridge.camera.texture import mip_chain
@@ -21,7 +21,7 @@ MIN_ROUGHNESS = 0.04
 FEW_FACES, BENT_COSINE = 1024, 0.8
 
 
-def pack_model(geometry: Geometry) -> Model:
+def pack_scene(geometry: Geometry) -> PackedScene:
     groups = _group(geometry)
     has_lamps = any(light.position is not None for light in geometry.lights)
     parts = np.zeros(len(groups), layout.PART)
@@ -39,7 +39,7 @@ def pack_model(geometry: Geometry) -> Model:
         part["roughness"], part["metallic"] = max(mesh.roughness, MIN_ROUGHNESS), mesh.metallic
         glossy = GLOSSY_ROUGHNESS[0] < mesh.roughness < GLOSSY_ROUGHNESS[1]
         part["emissive"] = mesh.emissive
-        # The corners of a textured part keep only the grey of a glow.
+        # Lighting a textured part at its corners would keep only the grey of its emitted colour.
         part["per_pixel"] = (mesh.texture is not None and any(mesh.emissive)) or _has_bent_normals(*detail[0][1:])
         part["matte"] = not (glossy or mesh.metallic or has_lamps)
         if mesh.texture is not None:
@@ -51,23 +51,23 @@ def pack_model(geometry: Geometry) -> Model:
     background = int.from_bytes(bytes(round(255 * channel) for channel in geometry.background), "little")
     red, green, blue = map(float, geometry.ambient)
     lights = _pack_lights(geometry.lights)
-    return Model(parts, *_pack_levels(levels), *_pack_mips(mips), lights, (red, green, blue), background)
+    return PackedScene(parts, *_pack_levels(levels), *_pack_mips(mips), lights, (red, green, blue), background)
 
 
 def _group(geometry: Geometry) -> list[list[Mesh]]:
-    """The meshes of each part."""
+    """Groups the meshes into parts: those of one link with one material."""
     groups: defaultdict[object, list[Mesh]] = defaultdict(list)
     for whole in geometry.meshes:
         _check(whole, geometry.n_links)
         for mesh in _sides(whole):
             material = id(mesh.texture), mesh.roughness, mesh.metallic, mesh.emissive, is_patterned(mesh)
-            # What shows through is drawn from back to front, so it stays apart. So do the two sides of a mesh.
+            # A transparent mesh is a part of its own, so that it can be sorted by distance. So is a mesh's back side.
             groups[mesh.link, material, len(groups) if _is_blended(mesh) else None, mesh is whole].append(mesh)
     return list(groups.values())
 
 
 def _check(mesh: Mesh, n_links: int) -> None:
-    """The kernels check no bounds."""
+    """Refuses what would make the kernels read out of bounds, since they check none."""
     if not 0 <= mesh.link < n_links:
         raise RenderError(f"a mesh belongs to link {mesh.link}, but there are {n_links} links")
     if not np.isfinite(mesh.vertices).all():
@@ -120,7 +120,7 @@ def _pack_lights(lights: Sequence[Light]) -> Records:
     for row, light in zip(table, lights, strict=True):
         row["radiance"], row["cos_cutoff"] = light.radiance, math.cos(math.radians(light.cutoff_deg))
         if light.direction is not None:
-            row["back"], row["kind"] = np.divide(light.direction, -math.hypot(*light.direction)), layout.SUN
+            row["back"], row["kind"] = np.divide(light.direction, -math.hypot(*light.direction)), layout.DIRECTIONAL
         if light.position is not None:
-            row["position"], row["kind"] = light.position, layout.BULB if light.direction is None else layout.SPOT
+            row["position"], row["kind"] = light.position, layout.POINT if light.direction is None else layout.SPOT
     return table

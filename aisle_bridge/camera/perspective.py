@@ -7,9 +7,9 @@ perspective-correct weights of the corners.
 
 import numpy as np
 
-from aisle_bridge.camera.canvas import put, tagged, tile_offsets
+from aisle_bridge.camera.canvas import put, tile_offsets, with_segment
 from aisle_bridge.camera.faces import MARGIN
-from aisle_bridge.camera.kernel import inline, stage
+from aisle_bridge.camera.kernel import inline, subroutine
 from aisle_bridge.camera.lanes import WIDTH, any_of, as_int, load, minimum, splat, to_float
 from aisle_bridge.camera.layout import (
     POSITION,
@@ -18,9 +18,9 @@ from aisle_bridge.camera.layout import (
     UV,
     Canvas,
     Corners,
-    Model,
-    Optics,
-    Placed,
+    PackedScene,
+    PlacedPart,
+    Projection,
     Scratch,
     Triple,
 )
@@ -28,7 +28,7 @@ from aisle_bridge.camera.lighting import shader_of
 from aisle_bridge.camera.surface import apply, corner_values, interpolate, paint, vertex_indices
 from aisle_bridge.camera.texture import choose_mip
 
-type Box = tuple[int, int, int, int]
+type TileBox = tuple[int, int, int, int]
 """First column, first row, last column, last row."""
 type Triangle = tuple[Triple, Triple, Triple]
 """Each corner's (x w, y w, w)."""
@@ -41,53 +41,55 @@ COARSE_AREA = 600
 """A glossy triangle of more pixels is lit at each of them, not at its corners."""
 
 
-@stage
-def fill_exactly(model: Model, placed: Placed, optics: Optics, canvas: Canvas, scratch: Scratch, face: int) -> Box:
-    """Draws a shown face, and returns the tiles that it may have touched."""
-    corners = scratch.shown[0, face], scratch.shown[1, face], scratch.shown[2, face]
-    triangle = _clip(model, placed, corners[0]), _clip(model, placed, corners[1]), _clip(model, placed, corners[2])
-    left, top, right, bottom = _bounds(triangle, optics)
+@subroutine
+def fill_with_perspective(
+    packed: PackedScene, placed: PlacedPart, projection: Projection, canvas: Canvas, scratch: Scratch, face: int
+) -> TileBox:
+    """Draws a visible face, and returns the tiles that it may have touched."""
+    corners = scratch.visible[0, face], scratch.visible[1, face], scratch.visible[2, face]
+    triangle = _clip(packed, placed, corners[0]), _clip(packed, placed, corners[1]), _clip(packed, placed, corners[2])
+    left, top, right, bottom = _bounds(triangle, projection)
     box = left // TILE_WIDTH, top // TILE_HEIGHT, right // TILE_WIDTH, bottom // TILE_HEIGHT
     volume, edges = _edges(triangle, box[0] * TILE_WIDTH, box[1] * TILE_HEIGHT)
     a, b, c = triangle[0][2], triangle[1][2], triangle[2][2]
-    if left > right or top > bottom or not volume < 0 or min(a, b, c) > optics.far:
-        return optics.width, optics.height, -1, -1
+    if left > right or top > bottom or not volume < 0 or min(a, b, c) > projection.far:
+        return projection.width, projection.height, -1, -1
     large = -volume > 2 * COARSE_AREA * max(a * b * c, 0.0)
     per_pixel = placed.part.per_pixel or (large and not placed.part.matte)
     colors = scratch.values[corners[0], 1], scratch.values[corners[1], 1], scratch.values[corners[2], 1]
-    # The constant gives the common case a copy of the loop with nothing else in it.
+    # A constant `flat` makes the compiler emit a separate, shorter loop for this common case.
     if colors[0] == colors[1] == colors[2] and not (per_pixel or placed.part.n_mips or placed.part.blended):
-        _fill(model, placed, optics, canvas, scratch, corners, edges, box, True, False)
+        _fill(packed, placed, projection, canvas, scratch, corners, edges, box, True, False)
     else:
-        _fill(model, placed, optics, canvas, scratch, corners, edges, box, False, per_pixel)
+        _fill(packed, placed, projection, canvas, scratch, corners, edges, box, False, per_pixel)
     return box
 
 
 @inline
-def _clip(model: Model, placed: Placed, vertex: int) -> Triple:
+def _clip(packed: PackedScene, placed: PlacedPart, vertex: int) -> Triple:
     at = placed.level.vertex + vertex
-    position = model.vertices[POSITION, at], model.vertices[POSITION + 1, at], model.vertices[POSITION + 2, at]
+    position = packed.vertices[POSITION, at], packed.vertices[POSITION + 1, at], packed.vertices[POSITION + 2, at]
     corner: Triple = apply(placed.to_clip, position, 1.0)
     return corner
 
 
 @inline
-def _bounds(triangle: Triangle, optics: Optics) -> Box:
-    """The pixels round the piece of a triangle that is beyond the near plane."""
+def _bounds(triangle: Triangle, projection: Projection) -> TileBox:
+    """The bounding box, in pixels, of the piece of a triangle that is beyond the near plane."""
     left, top, right, bottom = np.inf, np.inf, -np.inf, -np.inf
     for i in range(3):
         a = triangle[i]
         for j in range(3):
             b = triangle[j]
-            if a[2] >= optics.near and (i == j or b[2] < optics.near):
-                t, w = (0.0, a[2]) if i == j else ((a[2] - optics.near) / (a[2] - b[2]), optics.near)
+            if a[2] >= projection.near and (i == j or b[2] < projection.near):
+                t, w = (0.0, a[2]) if i == j else ((a[2] - projection.near) / (a[2] - b[2]), projection.near)
                 x, y = (a[0] + t * (b[0] - a[0])) / w, (a[1] + t * (b[1] - a[1])) / w
                 left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
     return (
-        int(np.ceil(_clamp(left - MARGIN, 0.0, optics.width))),
-        int(np.ceil(_clamp(top - MARGIN, 0.0, optics.height))),
-        int(np.floor(_clamp(right + MARGIN, -1.0, optics.width - 1))),
-        int(np.floor(_clamp(bottom + MARGIN, -1.0, optics.height - 1))),
+        int(np.ceil(_clamp(left - MARGIN, 0.0, projection.width))),
+        int(np.ceil(_clamp(top - MARGIN, 0.0, projection.height))),
+        int(np.floor(_clamp(right + MARGIN, -1.0, projection.width - 1))),
+        int(np.floor(_clamp(bottom + MARGIN, -1.0, projection.height - 1))),
     )
 
 
@@ -146,22 +148,22 @@ def _at(function: Triple, x: float, y: float) -> Triple:
 
 @inline
 def _fill(
-    model: Model,
-    placed: Placed,
-    optics: Optics,
+    packed: PackedScene,
+    placed: PlacedPart,
+    projection: Projection,
     canvas: Canvas,
     scratch: Scratch,
     corners: Corners,
     edges: Edges,
-    box: Box,
+    box: TileBox,
     flat: bool,
     per_pixel: bool,
 ) -> None:
     (origin, dx, dy), (left, top, right, bottom) = edges, box
-    shader, flat_color = shader_of(model, placed, scratch.lights), scratch.values[corners[0], 1]
-    nearest, seg = 1 / optics.near, placed.part.link + 1
+    shader, flat_color = shader_of(packed, placed, scratch.lights), scratch.values[corners[0], 1]
+    nearest, seg = 1 / projection.near, placed.part.link + 1
     vertices = vertex_indices(placed, corners)
-    us, vs = corner_values(model.vertices, UV, vertices), corner_values(model.vertices, UV + 1, vertices)
+    us, vs = corner_values(packed.vertices, UV, vertices), corner_values(packed.vertices, UV + 1, vertices)
     us, vs, ones = _over_depth(us, edges), _over_depth(vs, edges), _over_depth((1.0, 1.0, 1.0), edges)
     across, down = tile_offsets()
     across, down = to_float(across), to_float(down)
@@ -175,11 +177,11 @@ def _fill(
         for column in range(first, last + 1):
             x, at = across + column * TILE_WIDTH, ((top + row) * canvas.color.shape[1] + left + column) * WIDTH
             e0, e1, e2 = starts[0] + x * dx[0], starts[1] + x * dx[1], starts[2] + x * dx[2]
-            total, nearness = e0 + e1 + e2, start_sum + x * ones[1]
+            total, inv_depth = e0 + e1 + e2, start_sum + x * ones[1]
             # The sign of each of these is set where its test fails.
-            outside = as_int(minimum(minimum(e0, e1), e2) + nearness * OVERLAP)
-            kept = tagged(nearness, canvas.id_mask, seg)
-            wins = (outside | as_int(nearest - nearness) | ((load(canvas.nearness, at) - kept) ^ -1)) >= 0
+            outside = as_int(minimum(minimum(e0, e1), e2) + inv_depth * OVERLAP)
+            kept = with_segment(inv_depth, canvas.id_mask, seg)
+            wins = (outside | as_int(nearest - inv_depth) | ((load(canvas.inv_depth, at) - kept) ^ -1)) >= 0
             if flat:
                 put(canvas, at, wins, kept, splat(flat_color | (seg << 24)))
             elif any_of(wins):
@@ -188,6 +190,6 @@ def _fill(
                 mip = 0
                 if placed.part.n_mips:
                     middle = column * TILE_WIDTH + (TILE_WIDTH - 1) / 2, y + (TILE_HEIGHT - 1) / 2
-                    mip = choose_mip(model, placed.part, _at(us, *middle), _at(vs, *middle), _at(ones, *middle))
-                color = paint(model, placed, shader, scratch.lit, corners, weights, mip, under, per_pixel)
+                    mip = choose_mip(packed, placed.part, _at(us, *middle), _at(vs, *middle), _at(ones, *middle))
+                color = paint(packed, placed, shader, scratch.lit, corners, weights, mip, under, per_pixel)
                 put(canvas, at, wins, kept, (color & 0xFFFFFF) | (seg << 24))

@@ -1,16 +1,16 @@
-"""Turns a part's shown faces into pixels.
+"""Turns a part's visible faces into pixels.
 
 Most faces of a robot are plain and a few pixels large. Those are set up WIDTH at a time, and filled by additions alone
-with colours that are linear in the image. The others go to `fill_exactly`.
+with colours that are linear in the image. The others go to `fill_with_perspective`.
 """
 
 from typing import Any
 
 import numpy as np
 
-from aisle_bridge.camera.canvas import put, tagged, tile_offsets
+from aisle_bridge.camera.canvas import put, tile_offsets, with_segment
 from aisle_bridge.camera.faces import MARGIN, corner_pairs, pixel_range, signed_area
-from aisle_bridge.camera.kernel import inline, stage
+from aisle_bridge.camera.kernel import inline, subroutine
 from aisle_bridge.camera.lanes import (
     WIDTH,
     Lanes,
@@ -29,8 +29,8 @@ from aisle_bridge.camera.lanes import (
     to_float,
     to_int,
 )
-from aisle_bridge.camera.layout import TILE_HEIGHT, TILE_WIDTH, Canvas, Model, Optics, Placed, Scratch
-from aisle_bridge.camera.perspective import fill_exactly
+from aisle_bridge.camera.layout import TILE_HEIGHT, TILE_WIDTH, Canvas, PackedScene, PlacedPart, Projection, Scratch
+from aisle_bridge.camera.perspective import fill_with_perspective
 
 MAX_TILES = 160
 MAX_SIDE = 100
@@ -41,39 +41,41 @@ errors of a colour add up to under half a level, so it cannot wrap round."""
 
 # Scratch.boxes has a row for each of these, in tiles. N_TILES is 0 unless the triangle is small.
 LEFT, TOP, RIGHT, BOTTOM, N_TILES = range(5)
-# Scratch.floats and Scratch.ints hold linear functions of the pixel: the weights of the three corners and the nearness;
-# and red with blue, and green with the id, in 256ths. Each has a row for its value at the box's first pixel, and for
-# its steps to the next pixel, row of pixels, tile and row of tiles.
+# Scratch.floats and Scratch.ints hold linear functions of the pixel: the floats are the three corners' weights and the
+# inverse depth, and the ints are red with blue, and green with the id, in 256ths. Each function has a row for its value
+# at the box's first pixel, and for its steps to the next pixel, row of pixels, tile and row of tiles.
 START, ACROSS, DOWN, NEXT, WRAP, N_TERMS = range(6)
 
 
-@stage
-def draw_faces(model: Model, placed: Placed, optics: Optics, canvas: Canvas, scratch: Scratch, count: int) -> None:
+@subroutine
+def draw_faces(
+    packed: PackedScene, placed: PlacedPart, projection: Projection, canvas: Canvas, scratch: Scratch, count: int
+) -> None:
     part, boxes = placed.part, scratch.boxes
     plain, seg = not (part.n_mips or part.blended or part.per_pixel), part.link + 1
     left, top, right, bottom = canvas.color.shape[1], len(canvas.color), -1, -1
     for first in range(0, count, WIDTH):
-        _set_up(optics, scratch, first, seg)
+        _set_up(projection, scratch, first, seg)
         for i in range(min(WIDTH, count - first)):
             if plain and _get(boxes, N_TILES, i):
                 box = _box(scratch, i)
-                # The constant gives scenes of few links a copy of the loop that leaves the nearness alone.
+                # The constant 0 makes the compiler emit a shorter loop for scenes of few links.
                 if canvas.id_mask:
                     _fill_small(canvas, scratch, i, canvas.id_mask, seg)
                 else:
                     _fill_small(canvas, scratch, i, 0, 0)
             else:
-                box = fill_exactly(model, placed, optics, canvas, scratch, first + i)
+                box = fill_with_perspective(packed, placed, projection, canvas, scratch, first + i)
             left, top, right, bottom = min(left, box[0]), min(top, box[1]), max(right, box[2]), max(bottom, box[3])
     for y in range(top, bottom + 1):
         canvas.touched[y, 0], canvas.touched[y, 1] = min(canvas.touched[y, 0], left), max(canvas.touched[y, 1], right)
 
 
 @inline
-def _set_up(optics: Optics, scratch: Scratch, first: int, seg: int) -> None:
-    xs, ys = corner_pairs(scratch.pixels, scratch.shown, first)
-    left, right = _tile_range(xs, optics.width, TILE_WIDTH)
-    top, bottom = _tile_range(ys, optics.height, TILE_HEIGHT)
+def _set_up(projection: Projection, scratch: Scratch, first: int, seg: int) -> None:
+    xs, ys = corner_pairs(scratch.pixels, scratch.visible, first)
+    left, right = _tile_range(xs, projection.width, TILE_WIDTH)
+    top, bottom = _tile_range(ys, projection.height, TILE_HEIGHT)
     x1, y1, x2, y2 = xs[1] - xs[0], ys[1] - ys[0], xs[2] - xs[0], ys[2] - ys[0]
     area, n_tiles = signed_area(xs, ys), (right - left + 1) * (bottom - top + 1)
     side = maximum(absolute(x1) + absolute(y1), absolute(x2) + absolute(y2))
@@ -88,9 +90,9 @@ def _set_up(optics: Optics, scratch: Scratch, first: int, seg: int) -> None:
     _store_function(scratch.floats, 0, _grown(u), back)
     _store_function(scratch.floats, 1, _grown(v), back)
     _store_function(scratch.floats, 2, _grown((1 - u[0] - v[0], 0 - ux - vx, 0 - uy - vy)), back)
-    nearness, color = corner_pairs(scratch.values, scratch.shown, first)
-    nearness = as_float(nearness[0]), as_float(nearness[1]), as_float(nearness[2])
-    _store_function(scratch.floats, 3, _through(nearness, u, v), back)
+    inv_depth, color = corner_pairs(scratch.values, scratch.visible, first)
+    inv_depth = as_float(inv_depth[0]), as_float(inv_depth[1]), as_float(inv_depth[2])
+    _store_function(scratch.floats, 3, _through(inv_depth, u, v), back)
     r, g, b = (
         _channel(color, 0xFF, 256.0, u, v),
         _channel(color, 0xFF00, 1.0, u, v),
@@ -144,19 +146,19 @@ def _fill_small(canvas: Canvas, scratch: Scratch, i: int, id_mask: int, seg: int
     red_blue, green_id = _first(ints, 0, i, x, y), _first(ints, 1, i, x, y)
     x, y = to_float(x), to_float(y)
     u, v, w = _first(floats, 0, i, x, y), _first(floats, 1, i, x, y), _first(floats, 2, i, x, y)
-    nearness = _first(floats, 3, i, x, y)
+    inv_depth = _first(floats, 3, i, x, y)
     tile, column, skip = top * canvas.color.shape[1] + left, left, canvas.color.shape[1] - (right - left + 1)
     # One loop, not two, since the end of each costs a mispredicted branch.
     for _ in range(_get(scratch.boxes, N_TILES, i)):
-        kept = tagged(nearness, id_mask, seg)
+        kept = with_segment(inv_depth, id_mask, seg)
         # Negative where any weight is, or where something is as near.
-        loses = as_int(u) | as_int(v) | as_int(w) | ((load(canvas.nearness, tile * WIDTH) - kept) ^ -1)
+        loses = as_int(u) | as_int(v) | as_int(w) | ((load(canvas.inv_depth, tile * WIDTH) - kept) ^ -1)
         put(canvas, tile * WIDTH, loses >= 0, kept, high_bytes(red_blue, green_id))
         wraps = np.int64(column == right)
         tile, column = tile + 1 + (skip & -wraps), column + 1 - ((right - left + 1) & -wraps)
         step = NEXT + wraps
         u, v = u + _get(floats, step, i), v + _get(floats, N_TERMS + step, i)
-        w, nearness = w + _get(floats, 2 * N_TERMS + step, i), nearness + _get(floats, 3 * N_TERMS + step, i)
+        w, inv_depth = w + _get(floats, 2 * N_TERMS + step, i), inv_depth + _get(floats, 3 * N_TERMS + step, i)
         red_blue, green_id = red_blue + _get(ints, step, i), green_id + _get(ints, N_TERMS + step, i)
 
 

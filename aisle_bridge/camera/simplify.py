@@ -1,4 +1,4 @@
-"""Coarser versions of a mesh, each with a known error.
+"""Simplified versions of a mesh, each with a known error.
 
 A vertex slides onto a neighbour when that keeps it near the planes of all the faces that it stands for (Garland and
 Heckbert's quadrics). Libraries that decimate to a face count cannot say how far the surface moved, and the choice of
@@ -22,21 +22,21 @@ ERRORS = (16e-6, 32e-6, 64e-6, 128e-6, 180e-6, 215e-6, 256e-6, 300e-6, 360e-6, 4
 MIN_FACES = 64
 BORDER_WEIGHT = 4.0
 CREASE_COSINE = 0.8
-TETHER = 0.03
-"""Holds a vertex where its planes leave it free to slide."""
+REGULARIZATION = 0.03
+"""Keeps a vertex near where it was, in directions in which its planes leave it free to slide."""
 
 
-class Coarse(NamedTuple):
+class SimplifiedMesh(NamedTuple):
     error: float
     faces: Ints
     points: Doubles
-    """For each vertex, as are the next two."""
+    """A row for each vertex, as in the next two."""
     patches: Ints
     normals: Doubles
 
 
-def simplify(points: Floats, faces: Ints, patches: Ints) -> Iterator[Coarse]:
-    """Yields ever coarser meshes. Open borders and those between patches keep their course."""
+def simplify(points: Floats, faces: Ints, patches: Ints) -> Iterator[SimplifiedMesh]:
+    """Yields ever coarser meshes. Open borders and those between patches keep their shape."""
     if len(faces) < MIN_FACES:
         return
     centre = points.mean(axis=0, dtype=np.float64)
@@ -53,22 +53,28 @@ def simplify(points: Floats, faces: Ints, patches: Ints) -> Iterator[Coarse]:
         if 0 < len(table) <= (0.5 if error < ERRORS[2] else 0.85) * kept:
             kept = len(table)
             corners, owners, normals = _split_at_creases(exact, table, *_faces_by_vertex(table, len(points)))
-            yield Coarse(error, corners, _settled(exact, quadrics, owners) + centre, owners[:, 1], normals)
+            yield SimplifiedMesh(
+                error, corners, _optimal_positions(exact, quadrics, owners) + centre, owners[:, 1], normals
+            )
 
 
 @kernel
-def _settled(points: Doubles, quadrics: Doubles, owners: Ints) -> Doubles:
-    """Each vertex, moved to the least of its quadric. Left on the surface, they would shrink every convex shape."""
+def _optimal_positions(points: Doubles, quadrics: Doubles, owners: Ints) -> Doubles:
+    """Moves each vertex to its quadric's minimum. Left on the old surface, they would shrink every convex shape."""
     out = np.empty((len(owners), 3))
     for vertex in range(len(owners)):
         q, point = quadrics[owners[vertex, 0]], _row(points, owners[vertex, 0])
-        tether = TETHER * q[10] + 1e-30
+        regularization = REGULARIZATION * q[10] + 1e-30
         slope = (
             _dot((q[0], q[1], q[2]), point) + q[3],
             _dot((q[1], q[4], q[5]), point) + q[6],
             _dot((q[2], q[5], q[7]), point) + q[8],
         )
-        a, b, c = (q[0] + tether, q[1], q[2]), (q[1], q[4] + tether, q[5]), (q[2], q[5], q[7] + tether)
+        a, b, c = (
+            (q[0] + regularization, q[1], q[2]),
+            (q[1], q[4] + regularization, q[5]),
+            (q[2], q[5], q[7] + regularization),
+        )
         for axis, row in enumerate((_cross(b, c), _cross(c, a), _cross(a, b))):
             out[vertex, axis] = point[axis] - _dot(row, slope) / _dot(a, _cross(b, c))
     return out

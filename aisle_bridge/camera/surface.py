@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aisle_bridge.camera.kernel import inline, stage
+from aisle_bridge.camera.kernel import inline, subroutine
 from aisle_bridge.camera.lanes import (
     WIDTH,
     Lanes,
@@ -28,8 +28,8 @@ from aisle_bridge.camera.layout import (
     Affine,
     Corners,
     Floats,
-    Model,
-    Placed,
+    PackedScene,
+    PlacedPart,
     Scratch,
     Triple,
 )
@@ -40,16 +40,16 @@ ROUNDER = 2.0**23
 """Added to a float, it leaves the nearest integer in the low bits."""
 
 
-@stage
-def light_vertices(model: Model, placed: Placed, scratch: Scratch) -> None:
-    """Gives the vertices of the shown faces their nearness and their colour."""
-    shader, first, textured = shader_of(model, placed, scratch.lights), placed.level.vertex, placed.part.n_mips > 0
+@subroutine
+def light_vertices(packed: PackedScene, placed: PlacedPart, scratch: Scratch) -> None:
+    """Gives the vertices of the visible faces their inverse depth and their colour."""
+    shader, first, textured = shader_of(packed, placed, scratch.lights), placed.level.vertex, placed.part.n_mips > 0
     for i in range(0, placed.level.n_vertices, WIDTH):
         if not scratch.needed[np.uint64(i // WIDTH)]:
             continue
         at = first + i
-        position, normal = load_rows(model.vertices, POSITION, at), load_rows(model.vertices, NORMAL, at)
-        r, g, b = shade(shader, load_rows(model.vertices, COLOR, at), normal, position)
+        position, normal = load_rows(packed.vertices, POSITION, at), load_rows(packed.vertices, NORMAL, at)
+        r, g, b = shade(shader, load_rows(packed.vertices, COLOR, at), normal, position)
         if textured:
             # Light is affine in the texel and sRGB is nearly a square root, so two samples give every texel's colour.
             black = shade(shader, (splat(0.0), splat(0.0), splat(0.0)), normal, position)
@@ -64,8 +64,8 @@ def light_vertices(model: Model, placed: Placed, scratch: Scratch) -> None:
 
 
 @inline
-def vertex_indices(placed: Placed, corners: Corners) -> Corners:
-    """From a level's own count of vertices to the model's."""
+def vertex_indices(placed: PlacedPart, corners: Corners) -> Corners:
+    """From a level's own count of vertices to the packed scene's."""
     first = placed.level.vertex
     return first + corners[0], first + corners[1], first + corners[2]
 
@@ -88,8 +88,8 @@ def pack(r: Lanes, g: Lanes, b: Lanes) -> Lanes:
 
 @inline
 def paint(
-    model: Model,
-    placed: Placed,
+    packed: PackedScene,
+    placed: PlacedPart,
     shader: Shader,
     lit: Floats,
     corners: Corners,
@@ -102,14 +102,14 @@ def paint(
     part, vertices = placed.part, vertex_indices(placed, corners)
     texel = splat(-1)
     if part.n_mips:
-        us, vs = corner_values(model.vertices, UV, vertices), corner_values(model.vertices, UV + 1, vertices)
-        texel = sample(model.texels, model.mips[mip], interpolate(us, weights), interpolate(vs, weights))
+        us, vs = corner_values(packed.vertices, UV, vertices), corner_values(packed.vertices, UV + 1, vertices)
+        texel = sample(packed.texels, packed.mips[mip], interpolate(us, weights), interpolate(vs, weights))
     tr, tg, tb = _channel(texel, 0), _channel(texel, 1), _channel(texel, 2)
 
     if per_pixel:
-        r, g, b = _blend_rows(model.vertices, COLOR, vertices, weights)
-        normal = _blend_rows(model.vertices, NORMAL, vertices, weights)
-        position = _blend_rows(model.vertices, POSITION, vertices, weights)
+        r, g, b = _blend_rows(packed.vertices, COLOR, vertices, weights)
+        normal = _blend_rows(packed.vertices, NORMAL, vertices, weights)
+        position = _blend_rows(packed.vertices, POSITION, vertices, weights)
         r, g, b = shade(shader, (r * decode(tr), g * decode(tg), b * decode(tb)), unit(normal), position)
     else:
         r, g, b = _blend_rows(lit, LIT, corners, weights)
@@ -118,7 +118,7 @@ def paint(
             r, g, b = sqrt(glow + r * tr * tr), sqrt(glow + g * tg * tg), sqrt(glow + b * tb * tb)
     color = pack(minimum(r, 255), minimum(g, 255), minimum(b, 255))
     if part.blended:
-        opacity = interpolate(corner_values(model.vertices, OPACITY, vertices), weights) * _channel(texel, 3)
+        opacity = interpolate(corner_values(packed.vertices, OPACITY, vertices), weights) * _channel(texel, 3)
         color = mix(under, color, to_int(256 * opacity + 0.5))
     return color
 

@@ -1,4 +1,4 @@
-"""Textures: their chains of ever smaller copies, and filtered look-ups in them."""
+"""Textures: their mipmaps, and filtered look-ups in them."""
 
 from collections.abc import Iterator
 
@@ -8,13 +8,13 @@ from PIL import Image
 
 from aisle_bridge.camera.kernel import inline
 from aisle_bridge.camera.lanes import Lanes, floor, gather_pairs, high_bytes, to_int
-from aisle_bridge.camera.layout import Ints, Model, Record, Triple
+from aisle_bridge.camera.layout import Ints, PackedScene, Record, Triple
 
 MAX_SIDE = 2048
 MAX_FOOTPRINT = 1.7
-"""The most texels that a pixel may span before the next smaller copy is used."""
+"""The most texels that a pixel may span before the next smaller mipmap is used."""
 ALTERNATE, HALVES = 0x00FF00FF, 0x00800080
-"""Every other channel of a packed colour, and what rounds two channels in 256ths."""
+"""A mask for every other channel of a packed colour, and one half in 256ths for both, which rounds them."""
 
 
 def mip_chain(texture: NDArray[np.uint8]) -> Iterator[Ints]:
@@ -29,10 +29,10 @@ def mip_chain(texture: NDArray[np.uint8]) -> Iterator[Ints]:
 
 
 @inline
-def choose_mip(model: Model, part: Record, u: Triple, v: Triple, w: Triple) -> int:
-    """The copy that suits a pixel at (u / w, v / w). Each has its value there, its step in x and its step in y."""
+def choose_mip(packed: PackedScene, part: Record, u: Triple, v: Triple, w: Triple) -> int:
+    """The mipmap for a pixel at (u / w, v / w). Each argument holds its value there, then its steps in x and y."""
     mip, last = part.first_mip, part.first_mip + part.n_mips - 1
-    footprint = max(_change(u, w) * model.mips[mip].width, _change(v, w) * model.mips[mip].height)
+    footprint = max(_change(u, w) * packed.mips[mip].width, _change(v, w) * packed.mips[mip].height)
     limit = MAX_FOOTPRINT * w[0] * w[0]
     while footprint > limit and mip < last:
         limit, mip = 2 * limit, mip + 1

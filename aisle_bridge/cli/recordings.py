@@ -35,10 +35,10 @@ def replay(
     """Feed a run's commands to a new scene, without its nodes, and verify every turn to the bit."""
     from aisle_bridge.cli.progress import built_scene, showing_turns
     from aisle_bridge.runs.recording.reader import Recording
-    from aisle_bridge.runs.replay.film import filming
     from aisle_bridge.runs.replay.node import NodeReplay
     from aisle_bridge.runs.replay.rebuild import check_environment, project_to_build
     from aisle_bridge.runs.replay.scene import replay
+    from aisle_bridge.runs.replay.video import filming
 
     if node and (video or ros):
         raise typer.BadParameter("--node goes with neither --video nor --ros")

@@ -1,1 +1,1 @@
-"""Pick and place on the desk scene, written against the public API only. `config/graphs/demo.yaml` wires it."""
+"""The demo's nodes: pick and place on the desk scene, with the public API only. See `config/graphs/demo.yaml`."""

@@ -1,4 +1,4 @@
-"""Reads the published calibration, and refuses one that is not of the cameras that the demo was written for."""
+"""Reads the cameras' calibration from `bridge_info`, and refuses one that the demo was not written for."""
 
 import math
 from collections.abc import Mapping
@@ -66,12 +66,12 @@ def overhead_camera(info: Mapping[str, Any]) -> Overhead:
         block = _Calibration.model_validate(info.get("calibration"))
     except ValidationError as error:
         raise AisleError(f"the calibration is absent or malformed: {error}") from None
-    if cause := _objection(block.overhead, block.wrist):
+    if cause := _mismatch(block.overhead, block.wrist):
         raise AisleError(f"the calibration is refused: {cause}")
     return block.overhead
 
 
-def _objection(overhead: Overhead, wrist: _Wrist) -> str | None:
+def _mismatch(overhead: Overhead, wrist: _Wrist) -> str | None:
     pose = overhead.cam_to_base
     if abs(math.hypot(*pose.quat_xyzw) - 1) > 1e-6:
         return "the overhead quaternion is not of unit length"

@@ -1,4 +1,4 @@
-"""Asks for one episode after another."""
+"""The demo's first node: it asks for a reset, sets a goal and waits for the verdict, once for each episode."""
 
 import logging
 from typing import Literal
@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 class EpisodeClient(Participant):
-    """Episode i has the run's seed plus i, and that seed also names the box."""
+    """Episode i has the run's seed plus i, and that seed also chooses the box to pick."""
 
     def __init__(self, timeout_s: float = 20.0, reset_mode: Literal[0, 1] = 0) -> None:
         self.timeout_s, self.reset_mode = timeout_s, reset_mode

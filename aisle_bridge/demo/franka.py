@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 ARM_JOINTS = 7
 STROKE = 0.08
-"""Between the open fingers."""
+"""The gap between the open fingers, in metres."""
 FINGERTIPS, PALM = 0.112, 0.066
-"""Below the hand's origin."""
+"""How far each is below the hand's origin."""
 HALF_HAND = np.array([0.035, 0.105])
-"""Along x and y, with the fingers closing along y."""
+"""Half the hand's size along x and y, when the fingers close along y."""
 
 _SHOULDER_Z, _WRIST_OUT, _WRIST_DOWN, _ELBOW_OFFSET = 0.333, 0.088, 0.107, 0.0825
 _UPPER, _UPPER_BEND = math.hypot(0.316, _ELBOW_OFFSET), math.atan2(_ELBOW_OFFSET, 0.316)

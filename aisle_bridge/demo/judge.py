@@ -25,27 +25,27 @@ class Judge:
         self._envs, self._target = np.arange(n_envs), np.zeros(n_envs, np.intp)
         self._open, self._lifted = np.zeros((2, n_envs), bool)
         self._deadline, self._still_since, self._loose_below = np.zeros((3, n_envs))
-        self._first, self._anchor = np.zeros((n_envs, len(self.names), 3), np.float32), np.zeros((n_envs, 3))
-        self._unseen: list[int] = []
+        self._start_pos, self._rest_pos = np.zeros((n_envs, len(self.names), 3), np.float32), np.zeros((n_envs, 3))
+        self._just_begun: list[int] = []
 
     def begin(self, env: int, target: int, deadline: float) -> None:
-        """Opens an episode. The boxes' places are those of the next poses."""
+        """Opens an episode. The next poses that it sees count as the boxes' starting places."""
         self._target[env], self._deadline[env] = target, deadline
         self._loose_below[env] = 1 - (self._sizes[target, 1] + TOUCH_M) / STROKE
         self._open[env], self._lifted[env] = True, False
-        self._unseen.append(env)
+        self._just_begun.append(env)
 
     def verdicts(self, poses: NDArray[np.float32], gripper: NDArray[np.float32], time: float) -> dict[int, str]:
         """`success` or a failure, once, for each env whose episode ends with this oracle and gripper state."""
         centres, own = poses.reshape(len(self._envs), -1, 7)[..., :3], (self._envs, self._target)
         box = centres[own]
-        if new := self._unseen:
-            self._first[new], self._anchor[new], self._still_since[new] = centres[new], box[new], time
-            self._unseen = []
-        stirring = (abs(box - self._anchor).max(axis=1) > REST_M) | (gripper.ravel() > self._loose_below)
-        np.copyto(self._anchor, box, where=stirring[:, None])
-        self._still_since[stirring] = time
-        shift = centres - self._first
+        if new := self._just_begun:
+            self._start_pos[new], self._rest_pos[new], self._still_since[new] = centres[new], box[new], time
+            self._just_begun = []
+        unsettled = (abs(box - self._rest_pos).max(axis=1) > REST_M) | (gripper.ravel() > self._loose_below)
+        np.copyto(self._rest_pos, box, where=unsettled[:, None])
+        self._still_since[unsettled] = time
+        shift = centres - self._start_pos
         self._lifted |= shift[own][:, 2] > LIFTED_M
         # Axis by axis, because numpy reduces a short last axis slowly.
         far = abs(shift) > DISTURBED_M

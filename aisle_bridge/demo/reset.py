@@ -1,4 +1,4 @@
-"""Stands between those who ask for a reset and the bridge, so that a bad request does not end the run."""
+"""The reset service. It checks each request before the bridge sees it, so that a bad one does not end the run."""
 
 import logging
 import time
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aisle_bridge.demo.restock import Moves, Restocker
+from aisle_bridge.demo.restock import JointCommands, Restocker
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep import Message, Participant
 from aisle_bridge.lockstep.commands import BEHAVIORAL, TELEPORT, reset_request
@@ -25,20 +25,20 @@ class ResetService(Participant):
 
     def __init__(self) -> None:
         self.requests: dict[int, _Request] = {}
-        self.senses: dict[str, Message] = {}
-        self.moves: Moves[tuple[bool, int]] | None = None
+        self.latest: dict[str, Message] = {}
+        self.moves: JointCommands[tuple[bool, int]] | None = None
 
     def on_color(self, color: Message) -> None:
-        self.senses["color"] = color
+        self.latest["color"] = color
 
     def on_depth(self, depth: Message) -> None:
-        self.senses["depth"] = depth
+        self.latest["depth"] = depth
 
     def on_joint_state(self, state: Message) -> None:
-        self.senses["joint_state"] = state
+        self.latest["joint_state"] = state
 
     def on_done(self, done: Message) -> None:
-        self.senses.pop("joint_state", None)
+        self.latest.pop("joint_state", None)
         self._answer(self.requests[done.env_id or 0])
 
     def on_reset(self, message: Message) -> None:
@@ -49,7 +49,7 @@ class ResetService(Participant):
         try:
             (seed, mode), env = reset_request(message), self._free_env(message.env_id)
             if mode == BEHAVIORAL:
-                self.moves = Restocker(self.info, self.senses).run(seed)
+                self.moves = Restocker(self.info, self.latest).run(seed)
         except (ValueError, AisleError) as error:
             readable = message.data.shape == (2,) and message.data.dtype.kind in "iu"
             asked = dict(zip(("seed", "mode"), message.data.tolist(), strict=True)) if readable else {}

@@ -7,7 +7,7 @@ GRIPPER_PERIOD_S, FEEDBACK_PERIOD_S = 0.04, 0.5
 
 
 class Trajectory(Participant):
-    """Also gives the goal's feedback. It stops at a reset, and when the guard objects."""
+    """Also sends feedback on the goal. It stops at a reset, and when the guard reports a violation."""
 
     def __init__(self) -> None:
         self.track: Track | None = None

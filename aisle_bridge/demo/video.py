@@ -1,4 +1,4 @@
-"""A tap that films the start of a run."""
+"""A node that films the start of a run. It has no outputs, so no turn waits for it."""
 
 from aisle_bridge.lockstep import Message, Participant
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from aisle_bridge.demo.box_detector import BoxDetector
 from aisle_bridge.demo.reset import ResetService
-from aisle_bridge.demo.sight import Sight
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load
 from aisle_bridge.runs.project import DEMO_GRAPH
@@ -105,7 +105,7 @@ def test_a_toppled_box_is_left_to_the_teleport(stage, desk):
 def test_sight_measures_each_box_and_tells_their_colours_apart(stage, desk):
     arrange(desk, {2: (0.37, -0.43, 0.095, (0, 0, 0.6))})
     frames = desk.render(["rgb_overhead", "depth_overhead"], 0)
-    sight = Sight(json.loads(stage.info), ["tray", "lower_board", "upper_board"])
+    sight = BoxDetector(json.loads(stage.info), ["tray", "lower_board", "upper_board"])
     seen = sight.standing(frames["rgb_overhead"], frames["depth_overhead"])
     assert (len(seen), seen[0].on, seen[0].box.yaw) == (5, "tray", pytest.approx(0.6, abs=0.05))
     for body, pose in zip(desk.config.movable.values(), desk.read("poses").reshape(-1, 7), strict=True):

@@ -4,9 +4,9 @@ from io import BytesIO
 
 from aisle_bridge.pages.report.page import Video
 from aisle_bridge.runs.recording.reader import Recording
-from aisle_bridge.runs.replay.film import filming
 from aisle_bridge.runs.replay.rebuild import check_environment
 from aisle_bridge.runs.replay.scene import Replay
+from aisle_bridge.runs.replay.video import filming
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
 MAX_VIDEO_S = 120

@@ -19,25 +19,25 @@ SAME_HUE = 0.08
 _YAWS = np.radians(np.arange(-45, 45, 0.5))
 
 
-class Sighting(NamedTuple):
+class Detection(NamedTuple):
     box: Box
     on: str
     """The fixture that it stands on."""
     hue: NDArray[np.float64]
     """The shares of red, green and blue in its top face."""
 
-    def resembles(self, other: "Sighting") -> bool:
+    def resembles(self, other: "Detection") -> bool:
         return bool(abs(self.hue - other.hue).max() < SAME_HUE)
 
 
-class Sight:
+class BoxDetector:
     def __init__(self, info: Mapping[str, Any], fixtures: list[str]) -> None:
         self._camera = overhead_camera(info)
         self._fixtures = {name: info["fixtures"][name] for name in fixtures}
         heights = [body["size"][2] for body in info["objects"]]
         self._lowest, self._highest = min(heights) - MEASURING_M, max(heights) + MEASURING_M
 
-    def standing(self, rgb: NDArray[np.uint8], depth: NDArray[np.float32]) -> list[Sighting]:
+    def standing(self, rgb: NDArray[np.uint8], depth: NDArray[np.float32]) -> list[Detection]:
         """Each patch over a fixture that is as high as an upright box. One that has toppled is too low."""
         points, found = self._camera.points(np.arange(depth.size), depth), []
         for name, fixture in self._fixtures.items():
@@ -52,7 +52,7 @@ class Sight:
                 if face.size >= MIN_PIXELS:
                     colour = rgb.reshape(-1, 3)[face].mean(axis=0) + 1
                     box = _box_under(points[face], float(np.median(height[face])))
-                    found.append(Sighting(box, name, colour / colour.sum()))
+                    found.append(Detection(box, name, colour / colour.sum()))
         return found
 
 
