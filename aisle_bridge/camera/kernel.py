@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from numba import njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from xxhash import xxh32_hexdigest
 
 _PRIVATE = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
@@ -21,13 +23,23 @@ subroutine = njit(**_PRIVATE)
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compiles a function that Python calls: cached on disk, and run without the GIL."""
     # numba notices a change to the function's own file only, so the cache's name covers the files that it imports.
-    function.__qualname__ += "_" + _fingerprint(function.__module__.rpartition(".")[2])
-    compiled: F = njit(cache=True, nogil=True, error_model="numpy")(function)
-    return compiled
+    function.__qualname__ += "_" + source_hash(function.__module__.rpartition(".")[2])
+    dispatcher = njit(nogil=True, error_model="numpy")(function)
+    dispatcher._cache = _QuickCache(function)
+    return cast(F, dispatcher)
+
+
+class _QuickCache(FunctionCache):
+    """numba's cache imports all of numba's compiler, and SciPy, before it loads anything. Loading needs neither."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
 
 @cache
-def _fingerprint(module: str) -> str:
+def source_hash(module: str) -> str:
+    """A hash of a module of this folder, and of those here that it imports."""
     source = Path(__file__).with_name(f"{module}.py").read_text("utf-8")
     imported = re.findall(r"^from aisle_bridge\.camera\.(\w+) import", source, re.MULTILINE)
-    return xxh32_hexdigest((source + "".join(map(_fingerprint, imported))).encode())
+    return xxh32_hexdigest((source + "".join(map(source_hash, imported))).encode())

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from aisle_bridge.camera.geometry import Mesh
 from aisle_bridge.camera.layout import NORMAL, POSITION, Floats, Ints
-from aisle_bridge.camera.simplify import simplify
+from aisle_bridge.camera.mesh_cache import cached
+from aisle_bridge.camera.simplify import SimplifiedMesh, simplify
 
 
 def is_patterned(mesh: Mesh) -> bool:
@@ -27,12 +28,15 @@ def levels_of_detail(meshes: Sequence[Mesh]) -> Iterator[tuple[float, Floats, In
     # Meshes are simplified as one surface, or cracks would open between them. Each colour is a patch of it.
     palette, patch_of_mesh = np.unique([mesh.colors[0] for mesh in meshes], axis=0, return_inverse=True)
     patches = np.repeat(patch_of_mesh, [len(mesh.faces) for mesh in meshes]).astype(np.int32)
-    firsts, point_of = _distinct(vertices[:, POSITION:NORMAL])
-    points = vertices[firsts, POSITION:NORMAL]
-    for coarse in simplify(points, point_of[faces], patches):
+    for coarse in cached(_simplify_welded, vertices[:, POSITION:NORMAL], faces, patches):
         normals = _unit(coarse.normals)
         columns = coarse.points, normals, _linear(palette)[coarse.patches], np.zeros((len(normals), 2))
         yield coarse.error, np.concatenate(columns, axis=1, dtype=np.float32), coarse.faces
+
+
+def _simplify_welded(positions: Floats, faces: Ints, patches: Ints) -> list[SimplifiedMesh]:
+    firsts, point_of = _distinct(positions)
+    return list(simplify(positions[firsts], point_of[faces], patches))
 
 
 def _attributes(mesh: Mesh) -> Floats:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from aisle_bridge.demo.calibration import overhead_camera
 from aisle_bridge.demo.perception import MIN_PIXELS, TOP_FACE_M
@@ -39,6 +38,8 @@ class BoxDetector:
 
     def standing(self, rgb: NDArray[np.uint8], depth: NDArray[np.float32]) -> list[Detection]:
         """Each patch over a fixture that is as high as an upright box. One that has toppled is too low."""
+        from scipy import ndimage  # Slow to import, and only a behavioral reset gets here.
+
         points, found = self._camera.points(np.arange(depth.size), depth), []
         for name, fixture in self._fixtures.items():
             x, y, z = (points - fixture["pos"]).T

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, FiniteFloat, ValidationError
-from scipy.spatial.transform import Rotation
 
 from aisle_bridge.errors import AisleError
 from aisle_bridge.optics import look_at
@@ -26,6 +25,13 @@ class _Intrinsics(BaseModel):
 class _Pose(BaseModel):
     pos: tuple[FiniteFloat, FiniteFloat, FiniteFloat]
     quat_xyzw: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+
+    @property
+    def rotation(self) -> NDArray[np.float64]:
+        """As a matrix. Importing SciPy for this would add a tenth to the demo's start."""
+        *axis, w = self.quat_xyzw
+        skew = np.cross(np.eye(3), axis)
+        return np.asarray(np.eye(3) + 2 * (w * skew + skew @ skew), np.float64)
 
 
 class _Camera(BaseModel):
@@ -48,7 +54,7 @@ class Overhead(_Camera):
         row, column = np.divmod(pixels, self.resolution[0])
         lens, z = self.intrinsics, depth.ravel()[pixels] * self.depth_scale_m
         rays = np.column_stack(((column - lens.cx) / lens.fx * z, (row - lens.cy) / lens.fy * z, z))
-        return np.asarray(Rotation.from_quat(self.cam_to_base.quat_xyzw).apply(rays) + self.cam_to_base.pos)
+        return np.asarray(np.einsum("ij,nj->ni", self.cam_to_base.rotation, rays) + self.cam_to_base.pos)
 
 
 class _Wrist(_Camera):
@@ -81,7 +87,7 @@ def _mismatch(overhead: Overhead, wrist: _Wrist) -> str | None:
         return "the wrist mount is not the nominal one"
     if np.abs(np.subtract(pose.pos, OVERHEAD_POS)).max() > MAX_OFFSET_M:
         return f"the overhead camera is over {MAX_OFFSET_M} m from {OVERHEAD_POS} on an axis"
-    turn = Rotation.from_quat(pose.quat_xyzw).inv() * Rotation.from_matrix(look_at(pose.pos, OVERHEAD_AIM))
-    if turn.magnitude() > math.radians(MAX_TURN_DEG):
+    cosine = (np.trace(pose.rotation.T @ look_at(pose.pos, OVERHEAD_AIM)) - 1) / 2
+    if cosine < math.cos(math.radians(MAX_TURN_DEG)):
         return f"the overhead camera is turned over {MAX_TURN_DEG:g} degree from its aim at {OVERHEAD_AIM}"
     return None
