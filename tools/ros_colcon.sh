@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds the package against the sourced ROS 2, in a workspace under .cache/. Several may run at once.
 #   tools/ros_colcon.sh                      runs colcon test
-#   tools/ros_colcon.sh MODULE ARGUMENT...   runs `python -m MODULE` there, such as: pytest test/ros/test_lifecycle.py
+#   tools/ros_colcon.sh MODULE ARGUMENT...   runs `python -m MODULE` there, such as: pytest test/ros/common/test_lifecycle.py
 source "$(dirname "$0")/common.sh"
 
 ros2=$(command -v ros2) || { echo "No ros2 command was found: source a ROS 2 first." >&2; exit 1; }

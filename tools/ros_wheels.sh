@@ -2,7 +2,7 @@
 # Builds the package against the third-party rclpy wheels (Kilted, Fast DDS, Python 3.12), under .cache/.
 # They are x86-64 only, so any other processor emulates them, and goes without Genesis.
 #   tools/ros_wheels.sh                      runs test/ros
-#   tools/ros_wheels.sh MODULE ARGUMENT...   runs `python -m MODULE` there, such as: pytest test/ros/test_lifecycle.py
+#   tools/ros_wheels.sh MODULE ARGUMENT...   runs `python -m MODULE` there, such as: pytest test/ros/common/test_lifecycle.py
 source "$(dirname "$0")/common.sh"
 
 work=$root/.cache/ros-wheels

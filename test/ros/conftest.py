@@ -21,7 +21,7 @@ def sim_context():
 @pytest.fixture
 def cell(sim_context, tmp_path, monkeypatch):
     """A namespace for a /sim_bridge and its nodes."""
-    from lockstep.ros_rig import Cell
+    from ros.rig import Cell
 
     monkeypatch.setenv("ROS_HOME", str(tmp_path / "ros home"))
     made = Cell(sim_context, tmp_path)

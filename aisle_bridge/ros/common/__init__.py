@@ -1,1 +1,1 @@
-"""What both lifecycle nodes use."""
+"""Code that /sim_bridge, /e1_bridge and stacks share."""

@@ -8,7 +8,7 @@ BACKLOG = 8
 
 
 class BackgroundPublisher:
-    """An exception in a job is raised by the next call."""
+    """Runs publishing jobs in order. An exception in one is raised by the next `send`."""
 
     def __init__(self, name: str) -> None:
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
@@ -18,7 +18,7 @@ class BackgroundPublisher:
 
     @property
     def behind(self) -> bool:
-        """Jobs that only serve taps are left out while this holds."""
+        """Whether the queue is so long that optional jobs should be skipped."""
         return self._jobs.qsize() >= BACKLOG
 
     def send(self, job: Callable[[], None]) -> None:

@@ -1,4 +1,4 @@
-"""What both lifecycle nodes share: transitions that log their cause and never kill the node, and a clean exit."""
+"""A base class for lifecycle nodes whose failed transitions are logged and not fatal, and a clean process exit."""
 
 import signal
 import sys

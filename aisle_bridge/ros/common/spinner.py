@@ -13,10 +13,10 @@ from typing import Any
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.node import Node
 
-LOOK_AROUND_S = 0.02
-"""While turns are flowing, all that is not part of them is served this often."""
+BACKGROUND_PERIOD_S = 0.02
+"""During a run, what is not part of a turn, such as a parameter service, is served this often."""
 POLL_S = 0.002
-"""How long `poll` stays awake for one message."""
+"""How long `poll` busy-waits for one message."""
 IDLE_S = 0.1
 """The longest wait, since Python handles signals only between waits."""
 
@@ -46,22 +46,22 @@ class _WaitSet:
 
 
 class Spinner:
-    """Only a service's handler, or the code between two spins, may destroy a subscription or a service."""
+    """A small executor. Destroy a subscription or service only between two spins, or in a service's handler."""
 
-    def __init__(self, node: Node, look_around_s: float = LOOK_AROUND_S) -> None:
-        self._node, self._look_around_s = node, look_around_s
+    def __init__(self, node: Node, background_period_s: float = BACKGROUND_PERIOD_S) -> None:
+        self._node, self._background_period_s = node, background_period_s
         self._urgent: set[Any] = set()
         self._handlers: dict[Any, Callable[[Any, Reply], None]] = {}
         self._turn_set: _WaitSet | None = None
         self._whole_set: _WaitSet | None = None
         self._single_sets: dict[Any, _WaitSet] = {}
-        self._look_at = 0.0
+        self._background_due = 0.0
 
     def subscribe(self, kind: type, topic: str, callback: Callable[[Any], None], qos: Any, *, raw: bool = False) -> Any:
-        """A subscription that is part of a turn."""
+        """Creates a subscription that is served at once, because turns wait for it."""
         subscription = self._node.create_subscription(kind, topic, callback, qos, raw=raw)
         self._urgent.add(subscription)
-        self._look_at = 0.0
+        self._background_due = 0.0
         return subscription
 
     def serve(self, kind: type, name: str, handler: Callable[[Any, Reply], None], *, urgent: bool = False) -> Any:
@@ -70,7 +70,7 @@ class Spinner:
         self._handlers[service] = handler
         if urgent:
             self._urgent.add(service)
-        self._look_at = 0.0
+        self._background_due = 0.0
         return service
 
     def destroy(self, entity: Any) -> None:
@@ -83,26 +83,26 @@ class Spinner:
             self._node.destroy_subscription(entity)
 
     def spin(self, seconds: float, awaited: Sequence[Any] = ()) -> None:
-        """Waits up to this long, and serves what has come. With 0, it looks only every `look_around_s`.
+        """Waits up to this long, and serves what has come. With 0, it looks only every `background_period_s`.
 
         If the turn can only go on once each of the `awaited` subscriptions has had a message, this sleeps until the
         last of them has: waking up costs more than a message.
         """
         services: Sequence[Any]
-        until_look = self._look_at - time.monotonic()
-        if until_look > 0 and seconds <= 0:
+        until_background = self._background_due - time.monotonic()
+        if until_background > 0 and seconds <= 0:
             return
-        if until_look > 0 and awaited:
+        if until_background > 0 and awaited:
             if (last := awaited[-1]) not in self._single_sets:
                 self._single_sets[last] = _WaitSet(self._node, [last], [])
-            self._single_sets[last].sleep(min(seconds, until_look))
+            self._single_sets[last].sleep(min(seconds, until_background))
             subscriptions, services = awaited, ()
-        elif until_look > 0 and self._turn_set:
-            subscriptions, services = self._turn_set.wait(min(seconds, until_look))
+        elif until_background > 0 and self._turn_set:
+            subscriptions, services = self._turn_set.wait(min(seconds, until_background))
         else:
             subscriptions, services = self._everything().wait(min(max(seconds, 0), IDLE_S))
             if seconds <= 0 or not self._urgent.isdisjoint((*subscriptions, *services)):
-                self._look_at = time.monotonic() + self._look_around_s
+                self._background_due = time.monotonic() + self._background_period_s
         for subscription in subscriptions:
             self._take(subscription)
         for service in services:
@@ -110,12 +110,12 @@ class Spinner:
                 self._answer(service)
 
     def poll(self, entity: Any) -> bool:
-        """While turns are flowing, serves one message if it comes soon, and gives way to others instead of sleeping.
+        """Busy-waits up to `POLL_S` for one message, serves it, and returns whether one came.
 
         A process that sleeps loses its core and its caches, which can double the time of the next physics step.
         """
         serve = self._answer if entity in self._handlers else self._take
-        until = min(time.monotonic() + POLL_S, self._look_at)
+        until = min(time.monotonic() + POLL_S, self._background_due)
         while time.monotonic() < until:
             if serve(entity):
                 return True

@@ -15,7 +15,7 @@ from aisle_bridge.lockstep.commands import TELEPORT, command_values
 from aisle_bridge.lockstep.messages import ALL_ENVS
 from aisle_bridge.ros.common.joints import targets
 from aisle_bridge.ros.common.spinner import Spinner
-from aisle_bridge.ros.sim.run import Run
+from aisle_bridge.ros.sim.run import RosRun
 from aisle_bridge.ros.sim.turns.services import reset_outputs
 from aisle_bridge.runs.runtime.caller import Output
 from aisle_bridge.sim.scene import Scene
@@ -39,20 +39,20 @@ class FreeRun:
         }
         for port in scene.contract.commands:
             kind, topic, read = topics[port]
-            undo.callback(spinner.destroy, spinner.subscribe(kind, topic, partial(self._hear, port, read), 1))
+            undo.callback(spinner.destroy, spinner.subscribe(kind, topic, partial(self._receive, port, read), 1))
 
-    def join(self, run: Run) -> None:
+    def join(self, run: RosRun) -> None:
         self._held = {name: joint.home for name, joint in self._scene.config.robot.joints.items()}
         self._newest.clear()
-        run.autopilot = partial(self._outputs, run)
+        run.free_run = partial(self._outputs, run)
 
-    def _outputs(self, run: Run) -> list[Output]:
+    def _outputs(self, run: RosRun) -> list[Output]:
         if run.session.bridge.stamp.turn == 0:
             return reset_outputs("free-run", run.session.settings.seed, TELEPORT, ALL_ENVS, self._scene.contract.n_envs)
         outputs, self._newest = list(self._newest.values()), {}
         return outputs
 
-    def _hear(self, port: str, read: Callable[[Any], Sequence[float]], message: Any) -> None:
+    def _receive(self, port: str, read: Callable[[Any], Sequence[float]], message: Any) -> None:
         contract, gripper = self._scene.contract, self._scene.config.robot.gripper
         try:
             values = command_values(contract.commands[port], np.array(read(message)))

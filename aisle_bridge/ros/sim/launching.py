@@ -35,7 +35,7 @@ def actions() -> list[Any]:
 
 def _start(context: Any) -> list[Any]:
     given = context.launch_configurations
-    plan, ending = _plan({name: given[name] for name in PARAMETERS}), _Ending()
+    plan, ending = _plan({name: given[name] for name in PARAMETERS}), _ExitHandlers()
     if rviz := given["rviz"].lower() in ("true", "1"):
         plan["parameters"]["real_time_factor"] = plan["parameters"]["real_time_factor"] or 1.0
     values = {name: ParameterValue(value, value_type=type(value)) for name, value in plan["parameters"].items()}
@@ -52,13 +52,10 @@ def _start(context: Any) -> list[Any]:
         )
     ]
     for name in plan["processes"]:
-        own = {"name": name, "exec_name": name, "on_exit": ending.of_member(name, tap=name in plan["taps"])}
+        own = {"name": name, "exec_name": name, "on_exit": ending.of_participant(name, tap=name in plan["taps"])}
         started.append(
             Node(package=_PACKAGE, executable="participant", arguments=[plan["graph"], name], **own, **shared)
         )
-    for name, (package, executable, params) in plan["stock"].items():
-        own = {"name": name, "parameters": [{"use_sim_time": True} | params], "on_exit": ending.of_stock(name)}
-        started.append(Node(package=package, executable=executable, **own, **shared))
     if rviz:
         relative = [(f"/{topic}", topic) for topic in ("tf", "tf_static", "clock")]
         own = {"arguments": ["-d", str(RVIZ_CONFIG)], "remappings": relative, "parameters": [{"use_sim_time": True}]}
@@ -75,11 +72,11 @@ def _plan(values: dict[str, str]) -> Any:
     return json.loads(done.stdout)
 
 
-class _Ending:
+class _ExitHandlers:
     """An exception in an event handler is what makes launch stop every process and exit with 1."""
 
     def __init__(self) -> None:
-        self._members: set[str] = set()
+        self._running: set[str] = set()
         self._bridge_ended = False
 
     def of_bridge(self, event: Any, context: Any) -> list[Any]:
@@ -90,28 +87,21 @@ class _Ending:
             raise AisleError(f"the run has failed: sim_bridge ended with status {event.returncode}")
         return (
             [TimerAction(period=LINGER_S, actions=[Shutdown()])]
-            if self._members
+            if self._running
             else [Shutdown(reason="the run has ended")]
         )
 
-    def of_member(self, name: str, *, tap: bool) -> Any:
-        self._members.add(name)
+    def of_participant(self, name: str, *, tap: bool) -> Any:
+        self._running.add(name)
 
         def ended(event: Any, context: Any) -> list[Any]:
-            self._members.remove(name)
+            self._running.remove(name)
             if context.is_shutdown:
                 return []
             if event.returncode and not tap:
                 raise AisleError(f"the run has failed: participant {name} ended with status {event.returncode}")
-            if self._bridge_ended and not self._members:
+            if self._bridge_ended and not self._running:
                 return [Shutdown(reason="the run has ended")]
             return [LogInfo(msg=f"tap {name} has ended, which does not affect the run")] if event.returncode else []
-
-        return ended
-
-    def of_stock(self, name: str) -> Any:
-        def ended(event: Any, context: Any) -> None:
-            if not context.is_shutdown and not self._bridge_ended:
-                raise AisleError(f"the run has failed: node {name} ended with status {event.returncode}")
 
         return ended

@@ -3,6 +3,7 @@
 PARAMETERS: dict[str, tuple[str | int | float, str]] = {
     "graph": ("", "A graph file, or a built-in graph such as demo. Without one, the turn service drives the scene."),
     "scene": ("", "Without a graph: a scene file, or the name of a built-in scene. desk by default."),
+    "engine": ("", "genesis or mujoco: replaces the engine that the scene file names."),
     "placement": (
         "",
         "embedded, process or external: puts every node that has a class there, whatever the graph says.",

@@ -8,7 +8,7 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from aisle_bridge.lockstep.messages import Stamp
-from aisle_bridge.ros.sim.standard_topics import COUNT_S, View
+from aisle_bridge.ros.sim.standard_topics import COUNT_S, StandardTopics
 from aisle_bridge.runs.replay.scene import Viewer
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
@@ -17,7 +17,7 @@ DISCOVERY_S = 2.0
 
 
 @contextmanager
-def publishing(stage: LoadedGraph) -> Iterator[Viewer]:
+def publishing(loaded: LoadedGraph) -> Iterator[Viewer]:
     origin = 0.0
 
     def hold(until: float) -> None:
@@ -37,6 +37,6 @@ def publishing(stage: LoadedGraph) -> Iterator[Viewer]:
         undo.callback(context.try_shutdown)
         node = rclpy.create_node("sim_bridge", context=context, start_parameter_services=False)
         undo.callback(node.destroy_node)
-        view = undo.enter_context(closing(View(node, stage)))
+        view = undo.enter_context(closing(StandardTopics(node, loaded)))
         yield show
         hold(time.monotonic() + DISCOVERY_S / 10)

@@ -1,4 +1,4 @@
-"""One epoch under ROS: it waits for its nodes, commits turns as the barrier and the pace allow, and ends once."""
+"""A run under ROS: it waits for its nodes to join, then commits turns as the barrier and the pace allow."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -13,22 +13,22 @@ from aisle_bridge.ros.common.spinner import IDLE_S
 from aisle_bridge.runs.runtime.caller import Caller, Output
 from aisle_bridge.runs.runtime.session import Session
 
-TAP_PATIENCE_S = 3.0
+TAP_WAIT_S = 3.0
 """How long turn 0 waits for taps once every participant is there."""
 MAX_LAG_S = 1.0
-"""A paced run catches up on this much lost time, and lets go of more."""
+"""A paced run that falls further behind the wall clock than this does not try to catch up."""
 
 
-class _Wait(NamedTuple):
+class _Waiter(NamedTuple):
     done: Callable[[], bool]
     then: Callable[[], None]
     holds: bool
 
 
-class _Guard:
-    """A fault inside it ends the run. It is no generator, since it is entered for every message."""
+class _FaultGuard:
+    """A context in which a Fault ends the run. It is a class because `contextmanager` is too slow for each message."""
 
-    def __init__(self, run: "Run") -> None:
+    def __init__(self, run: "RosRun") -> None:
         self._run = run
 
     def __enter__(self) -> None:
@@ -40,25 +40,25 @@ class _Guard:
         return isinstance(error, Fault)
 
 
-class Run:
-    """`real_time_factor` 0 runs as fast as the graph allows. `changed` and `stepped` are told of states and turns."""
+class RosRun:
+    """Drives a Session. `changed` is called after each change of state, and `stepped` after each turn opens."""
 
     def __init__(
         self, session: Session, real_time_factor: float, changed: Callable[[], None], stepped: Callable[[], None]
     ) -> None:
-        self.session, self.guarded = session, _Guard(self)
+        self.session, self.guarded = session, _FaultGuard(self)
         self.state: int = RunStatus.STARTING
         self.fault: Fault | None = None
         self.summary: dict[str, Any] | None = None
-        self.autopilot: Callable[[], Iterable[Output]] | None = None
-        """Takes the caller's turns, in free-run mode."""
+        self.free_run: Callable[[], Iterable[Output]] | None = None
+        """In free-run mode: gives the commands for each turn, in place of the turn service's caller."""
         callers = [name for name, node in session.plan.graph.nodes.items() if node.placement == "service"]
         self.caller = Caller(session, callers[0]) if callers else None
         self._factor, self._changed, self._stepped = real_time_factor, changed, stepped
         self._paused = False
         self._absent: list[Callable[[], set[str]]] = []
-        self._waits: list[_Wait] = []
-        self._since, self._gathered, self._origin = time.monotonic(), 0.0, 0.0
+        self._waits: list[_Waiter] = []
+        self._since, self._participants_ready_at, self._origin = time.monotonic(), 0.0, 0.0
         self._stack = ExitStack()
         self._stack.enter_context(session)
 
@@ -67,7 +67,7 @@ class Run:
         return self.summary is not None
 
     def await_nodes(self, absent: Callable[[], set[str]]) -> None:
-        """Turn 0 opens once no such function names a participant."""
+        """Holds turn 0 back for as long as `absent` returns the name of a participant."""
         self._absent.append(absent)
 
     def on_end(self, callback: Callable[[], None]) -> None:
@@ -78,7 +78,7 @@ class Run:
 
         With `holds`, it closes the caller's turns meanwhile, with no commands.
         """
-        self._waits.append(_Wait(done, then, holds))
+        self._waits.append(_Waiter(done, then, holds))
 
     def pause(self, paused: bool) -> None:
         self._paused, self._origin = paused, 0.0
@@ -91,13 +91,13 @@ class Run:
         idle_s = IDLE_S
         with self.guarded:
             if self.state == RunStatus.STARTING:
-                idle_s = self._gather()
+                idle_s = self._await_handshake()
             elif not self.over:
                 idle_s = self._turn()
         return idle_s
 
     def end(self, error: BaseException | None = None) -> None:
-        """Ends the run where it stands. The session learns why, and stops the nodes that it hosts."""
+        """Ends the run without another step. The session records the cause and stops the nodes that it hosts."""
         if self.over:
             return
         if isinstance(error, Fault):
@@ -113,15 +113,15 @@ class Run:
         self._enter(RunStatus.FAILED if self.fault else RunStatus.FINISHED)
         self._answer()
 
-    def _gather(self) -> float:
+    def _await_handshake(self) -> float:
         now, plan = time.monotonic(), self.session.plan
         absent = set[str]().union(*(names() for names in self._absent))
         if missing := sorted(absent.difference(plan.taps)):
             if now - self._since > (limit := plan.graph.watchdog.start_s):
                 raise Fault(Code.WATCHDOG, missing[0], None, 0, f"{', '.join(missing)} did not join within {limit:g} s")
             return IDLE_S
-        self._gathered = self._gathered or now
-        if absent and now - self._gathered < TAP_PATIENCE_S:
+        self._participants_ready_at = self._participants_ready_at or now
+        if absent and now - self._participants_ready_at < TAP_WAIT_S:
             return IDLE_S
         self._enter(RunStatus.PAUSED if self._paused else RunStatus.RUNNING)
         self.session.start()
@@ -136,8 +136,8 @@ class Run:
             return IDLE_S
         if self._factor and not self._paused and (early_s := self._early_s()) > 0:
             return early_s
-        if caller and caller.endpoint.stamp and (self.autopilot or any(wait.holds for wait in self._waits)):
-            caller.close(caller.endpoint.stamp, self.autopilot() if self.autopilot else ())
+        if caller and caller.endpoint.stamp and (self.free_run or any(wait.holds for wait in self._waits)):
+            caller.close(caller.endpoint.stamp, self.free_run() if self.free_run else ())
         if not session.complete:
             session.watch()
             return IDLE_S
@@ -148,10 +148,10 @@ class Run:
         if self._waits:
             self._answer()
         self._stepped()
-        return 0.0 if session.complete or self.autopilot or any(wait.holds for wait in self._waits) else IDLE_S
+        return 0.0 if session.complete or self.free_run or any(wait.holds for wait in self._waits) else IDLE_S
 
     def _early_s(self) -> float:
-        """Each step has its place on the wall clock, so that errors do not add up."""
+        """How long until the next step is due. Deadlines count from one origin, so that errors do not add up."""
         now, due = time.monotonic(), self.session.bridge.stamp.sim_time_ns / 1e9 / self._factor
         if now - self._origin - due > MAX_LAG_S:
             self._origin = now - due

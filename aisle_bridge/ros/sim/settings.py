@@ -21,6 +21,7 @@ from aisle_bridge.runs.project import Project, graph_path
 class SimSettings(Config):
     graph: str
     scene: str
+    engine: Literal["", "genesis", "mujoco"]
     placement: Literal["", "embedded", "process", "external"]
     seed: int = Field(ge=0, lt=2**32)
     episodes: int = Field(ge=1, lt=2**32)
@@ -43,20 +44,20 @@ class SimSettings(Config):
 
     def project(self) -> Project:
         if not self.graph:
-            return Project.driven(self.scene or "desk")
+            return Project.driven(self.scene or "desk", engine=self.engine or None)
         if self.free_run:
             raise AisleError(
                 "BRINGUP_ENV_FORBIDDEN: a graph runs in lockstep; to watch it, set real_time_factor instead"
             )
         if self.scene:
             raise AisleError("a graph names its own scene, so give `graph` or `scene` and not both")
-        return Project(graph_path(self.graph))
+        return Project(graph_path(self.graph), engine=self.engine or None)
 
-    def placements(self, project: Project) -> dict[str, Placement | Literal["stock"]]:
-        placed: dict[str, Placement | Literal["stock"]] = {}
+    def placements(self, project: Project) -> dict[str, Placement]:
+        placed: dict[str, Placement] = {}
         for name, node in project.graph.nodes.items():
             movable = node.participant not in (None, EPISODES_CLASS)
-            placed[name] = "stock" if node.ros else self.placement if self.placement and movable else node.placement
+            placed[name] = self.placement if self.placement and movable else node.placement
         return placed
 
     @property
@@ -72,11 +73,6 @@ def launch_plan(values: Mapping[str, Any]) -> dict[str, Any]:
         "graph": str(project.source.path.resolve()),
         "processes": [name for name, where in options.placements(project).items() if where == "process"],
         "taps": project.plan.taps,
-        "stock": {
-            name: [*node.ros.run, node.params]
-            for name, node in project.graph.nodes.items()
-            if node.ros and node.ros.run
-        },
     }
 
 

@@ -1,4 +1,4 @@
-"""/sim_bridge: a Genesis scene in lockstep, as a lifecycle node.
+"""/sim_bridge: a simulated scene in lockstep, as a lifecycle node.
 
 Configure builds the scene and cleanup frees it. Activate opens turn 0 of a new epoch, unless it resumes a run that
 deactivate paused.
@@ -17,27 +17,26 @@ from std_msgs.msg import String
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.msg import RunStatus
 from aisle_bridge.ros.common.lifecycle import LATCHED, ManagedNode, ros_process
-from aisle_bridge.ros.common.spinner import IDLE_S, LOOK_AROUND_S, Spinner
+from aisle_bridge.ros.common.spinner import BACKGROUND_PERIOD_S, IDLE_S, Spinner
 from aisle_bridge.ros.sim.diagnostics import Diagnostics
 from aisle_bridge.ros.sim.free_run import FreeRun
 from aisle_bridge.ros.sim.parameters import PARAMETERS
-from aisle_bridge.ros.sim.run import Run
+from aisle_bridge.ros.sim.run import RosRun
 from aisle_bridge.ros.sim.settings import SimSettings
-from aisle_bridge.ros.sim.standard_topics import Timeline, View
-from aisle_bridge.ros.sim.turns.remotes import Remotes
+from aisle_bridge.ros.sim.standard_topics import RosTime, StandardTopics
+from aisle_bridge.ros.sim.turns.remote_nodes import RemoteNodes
 from aisle_bridge.ros.sim.turns.services import TurnServices
-from aisle_bridge.ros.stack.echo_adapter import StockAdapter
 from aisle_bridge.runs.runtime.folders import run_folder
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.runtime.session import Session
 from aisle_bridge.runs.summary import describe
 from aisle_bridge.sim.scene import Engine, Scene, genesis_engine
 
-LAST_WORDS = Duration(seconds=2)
+ACK_TIMEOUT = Duration(seconds=2)
 
 
-class _Part(Protocol):
-    def join(self, run: Run) -> None: ...
+class _RunMember(Protocol):
+    def join(self, run: RosRun) -> None: ...
 
 
 class SimBridge(ManagedNode):
@@ -47,11 +46,11 @@ class SimBridge(ManagedNode):
         super().__init__("sim_bridge", **options)
         for name, (default, description) in PARAMETERS.items():
             self.declare(name, default, description)
-        self.spinner, self.timeline = Spinner(self), Timeline()
-        self.run: Run | None = None
+        self.spinner, self.ros_time = Spinner(self), RosTime()
+        self.run: RosRun | None = None
         self.done = self.failed = False
         self._engine, self._epochs = engine, 0
-        self._view: View | None = None
+        self._topics: StandardTopics | None = None
 
     def configure(self, undo: ExitStack) -> None:
         options = self._options = SimSettings.read({name: self.setting(name) for name in PARAMETERS})
@@ -61,34 +60,31 @@ class SimBridge(ManagedNode):
         project.check_classes(self._embedded)
         self.get_logger().info("Building the scene. The first time, this compiles kernels for a minute or two.")
         scene = undo.enter_context(closing(Scene(project.scene, self._engine)))
-        stage = self._stage = LoadedGraph(project, scene, free_run=options.free_run)
+        loaded = self._loaded = LoadedGraph(project, scene, free_run=options.free_run)
 
         spinner = self.spinner
-        self._remotes = Remotes(self, spinner, project, placed, options.shared_memory, undo)
-        self._diagnostics = Diagnostics(self, self.timeline, undo)
+        self._remote_nodes = RemoteNodes(self, spinner, project, placed, options.shared_memory, undo)
+        self._diagnostics = Diagnostics(self, self.ros_time, undo)
         services = TurnServices(spinner, undo)
-        self._doors = self._remotes.subscriptions | {
+        self._turn_sources = self._remote_nodes.subscriptions | {
             name: services.turn for name in placed if placed[name] == "service"
         }
-        self._parts: list[_Part] = [self._remotes, self._diagnostics, services]
-        self._parts += [
-            StockAdapter(self, spinner, project, name, undo) for name, where in placed.items() if where == "stock"
-        ]
+        self._members: list[_RunMember] = [self._remote_nodes, self._diagnostics, services]
         if options.free_run:
-            self._parts.append(FreeRun(self, spinner, scene, undo))
+            self._members.append(FreeRun(self, spinner, scene, undo))
         if find_spec("simulation_interfaces"):
             from aisle_bridge.ros.sim.simulation_services import SimulationServices
 
-            SimulationServices(self, stage, options.free_run, undo)
-        self._view = undo.enter_context(closing(View(self, stage, self.timeline)))
+            SimulationServices(self, loaded, options.free_run, undo)
+        self._topics = undo.enter_context(closing(StandardTopics(self, loaded, self.ros_time)))
         self._status, info = (
             self.create_publisher(RunStatus, "~/status", LATCHED),
             self.create_publisher(String, "~/bridge_info", LATCHED),
         )
         undo.callback(self.destroy_publisher, self._status)
         undo.callback(self.destroy_publisher, info)
-        undo.callback(self._forget)
-        info.publish(String(data=stage.info))
+        undo.callback(self._drop_run)
+        info.publish(String(data=loaded.info))
         self._announce()
 
     def activate(self, undo: ExitStack) -> None:
@@ -114,8 +110,8 @@ class SimBridge(ManagedNode):
         try:
             while not self.done:
                 self._wait(self.run.advance() if self.run else IDLE_S)
-                if self._view:
-                    self._view.refresh()
+                if self._topics:
+                    self._topics.refresh()
                     self._diagnostics.refresh()
         except BaseException as error:
             self.done = True
@@ -126,21 +122,25 @@ class SimBridge(ManagedNode):
             self.release()
 
     def _wait(self, seconds: float) -> None:
-        """Waits where the word of the next participant will come from, and catches up on the recording meanwhile."""
+        """Writes pending turns to the recording, then waits on the channel of the next participant to close."""
         run, spinner = self.run, self.spinner
-        if not seconds or not run or run.state not in (RunStatus.RUNNING, RunStatus.PAUSED) or run.autopilot:
+        if not seconds or not run or run.state not in (RunStatus.RUNNING, RunStatus.PAUSED) or run.free_run:
             return spinner.spin(seconds)
-        session, pipes = run.session, self._remotes.pipes
+        session, pipes = run.session, self._remote_nodes.pipes
         closed = session.bridge.barrier.inbox.current.marks
         awaited = next((name for name in session.plan.flow if name not in closed), "")
         with run.guarded:
             session.catch_up()
         if run.over:
             return None
-        if pipes and pipes.owed <= 0 and awaited in self._remotes.subscriptions:
-            pipes.receive(min(seconds, LOOK_AROUND_S))
+        if pipes and pipes.owed <= 0 and awaited in self._remote_nodes.subscriptions:
+            pipes.receive(min(seconds, BACKGROUND_PERIOD_S))
             return spinner.spin(0)
-        return None if awaited in self._doors and spinner.poll(self._doors[awaited]) else spinner.spin(seconds)
+        return (
+            None
+            if awaited in self._turn_sources and spinner.poll(self._turn_sources[awaited])
+            else spinner.spin(seconds)
+        )
 
     def _begin(self) -> None:
         options = self._options
@@ -149,18 +149,20 @@ class SimBridge(ManagedNode):
             out /= f"run-{self._epochs + 1}"
         if out or not options.free_run:
             out = run_folder(out, options.label).resolve()
-        session = Session(self._stage, RunSettings(seed=options.seed, episodes=options.episodes, out=out))
+        session = Session(self._loaded, RunSettings(seed=options.seed, episodes=options.episodes, out=out))
         self._epochs += 1
-        run = self.run = Run(session, options.real_time_factor or float(options.free_run), self._changed, self._stepped)
-        for part in self._parts:
+        run = self.run = RosRun(
+            session, options.real_time_factor or float(options.free_run), self._changed, self._stepped
+        )
+        for part in self._members:
             part.join(run)
         self._announce()
         with run.guarded:
             session.host(self._embedded)
 
     def _stepped(self) -> None:
-        if self.run and self._view:
-            self._view.show(self.run.session.bridge.stamp, self.run.session.bridge.step)
+        if self.run and self._topics:
+            self._topics.show(self.run.session.bridge.stamp, self.run.session.bridge.step)
 
     def _changed(self) -> None:
         run = self.run
@@ -179,10 +181,10 @@ class SimBridge(ManagedNode):
         status = RunStatus(
             attesting=not self._options.free_run,
             exiting=self.done,
-            plan=self._stage.project.plan.fingerprint,
-            info=self._stage.info,
-            shared_memory=self._remotes.shared_memory,
-            pipes=self._remotes.pipes_address,
+            plan=self._loaded.project.plan.fingerprint,
+            info=self._loaded.info,
+            shared_memory=self._remote_nodes.shared_memory,
+            pipes=self._remote_nodes.pipes_address,
         )
         if run := self.run:
             settings = run.session.settings
@@ -191,12 +193,12 @@ class SimBridge(ManagedNode):
             status.summary = json.dumps(run.summary) if run.summary else ""
         self._status.publish(status)
 
-    def _forget(self) -> None:
+    def _drop_run(self) -> None:
         self.stop_run()
         self._announce()
-        self._status.wait_for_all_acked(LAST_WORDS)
-        self.run = self._view = None
-        del self._stage, self._parts, self._remotes, self._diagnostics, self._doors
+        self._status.wait_for_all_acked(ACK_TIMEOUT)
+        self.run = self._topics = None
+        del self._loaded, self._members, self._remote_nodes, self._diagnostics, self._turn_sources
 
 
 def main(engine: Engine = genesis_engine) -> None:

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from simulation_interfaces import srv
@@ -16,14 +16,13 @@ from aisle_bridge.lockstep.messages import ALL_ENVS
 from aisle_bridge.msg import RunStatus
 from aisle_bridge.ros.common.frames import WORLD
 from aisle_bridge.ros.common.joints import header
-from aisle_bridge.ros.common.spinner import Reply
+from aisle_bridge.ros.common.spinner import Reply, Spinner
+from aisle_bridge.ros.sim.run import RosRun
 from aisle_bridge.ros.sim.sensors import pose_and_twist
+from aisle_bridge.ros.sim.standard_topics import RosTime
 from aisle_bridge.ros.sim.turns.services import reset_outputs
 from aisle_bridge.runs.runtime.caller import CallRefused
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
-
-if TYPE_CHECKING:
-    from aisle_bridge.ros.sim.sim_bridge import SimBridge
 
 _ALWAYS = (
     "ENTITY_STATE_GETTING",
@@ -36,12 +35,30 @@ _ALWAYS = (
 type Answer = Callable[..., None]
 
 
+class SimulatorNode(Protocol):
+    """What the services need of /sim_bridge."""
+
+    spinner: Spinner
+    ros_time: RosTime
+    run: RosRun | None
+    done: bool
+
+    @property
+    def state(self) -> str: ...
+
+    def stop_run(self) -> None: ...
+
+    def trigger_activate(self) -> object: ...
+
+    def trigger_deactivate(self) -> object: ...
+
+
 class SimulationServices:
     """Entities are the links and objects of env 0."""
 
-    def __init__(self, bridge: "SimBridge", stage: LoadedGraph, free_run: bool, undo: ExitStack) -> None:
-        self._bridge, self._scene = bridge, stage.scene
-        nodes = stage.project.graph.nodes.values()
+    def __init__(self, bridge: SimulatorNode, loaded: LoadedGraph, free_run: bool, undo: ExitStack) -> None:
+        self._bridge, self._scene = bridge, loaded.scene
+        nodes = loaded.project.graph.nodes.values()
         self._resets = not free_run and any(node.placement == "service" and RESET in node.outputs for node in nodes)
         services = {
             "get_simulator_features": (srv.GetSimulatorFeatures, self._features),
@@ -137,7 +154,7 @@ class SimulationServices:
             return answer(Result.RESULT_NOT_FOUND, f"there is no entity '{name}'; {suggest(name, scene.link_names)}")
         state = np.concatenate((scene.link_poses_xyzw(), *scene.physics.link_velocities()), axis=-1)
         pose, twist = pose_and_twist(state[0, scene.link_names.index(name)])
-        return answer(state=EntityState(header=header(self._bridge.timeline.now_ns, WORLD), pose=pose, twist=twist))
+        return answer(state=EntityState(header=header(self._bridge.ros_time.now_ns, WORLD), pose=pose, twist=twist))
 
 
 def _answering(kind: Any, handler: Callable[[Any, Answer], None]) -> Callable[[Any, Reply], None]:

@@ -29,7 +29,7 @@ COUNT_S = 0.1
 
 
 @dataclass
-class Timeline:
+class RosTime:
     """ROS time. It is the simulated time of the first epoch, and each later one goes on where the last ended."""
 
     epoch: int = 0
@@ -42,11 +42,11 @@ class Timeline:
         self.now_ns = self.offset_ns + stamp.sim_time_ns
 
 
-class View:
-    def __init__(self, node: Node, stage: LoadedGraph, timeline: Timeline | None = None) -> None:
-        scene = self._scene = stage.scene
+class StandardTopics:
+    def __init__(self, node: Node, loaded: LoadedGraph, ros_time: RosTime | None = None) -> None:
+        scene = self._scene = loaded.scene
         ports = self._ports = scene.contract.ports
-        self._timeline, self._tree, self._undo = timeline or Timeline(), FrameTree(scene), ExitStack()
+        self._ros_time, self._tree, self._undo = ros_time or RosTime(), FrameTree(scene), ExitStack()
 
         def advertise(kind: type, topic: str, qos: Any = 10) -> Any:
             publisher = node.create_publisher(kind, topic, qos)
@@ -69,8 +69,8 @@ class View:
             elif name == "base_scan":
                 self._publishers[name] = advertise(LaserScan, "scan")
         self._publishers |= {f"{name}/info": advertise(CameraInfo, f"~/{name}/camera_info") for name in scene.rigs}
-        advertise(TFMessage, "tf_static", LATCHED).publish(self._tree.static(self._timeline.now_ns))
-        self._courier = self._undo.enter_context(closing(BackgroundPublisher("view")))
+        advertise(TFMessage, "tf_static", LATCHED).publish(self._tree.static(self._ros_time.now_ns))
+        self._background = self._undo.enter_context(closing(BackgroundPublisher("view")))
         self._watched: set[str] = set()
         self._counts = dict.fromkeys(self._publishers, 0)
         self._unseen: set[str] = set()
@@ -80,8 +80,8 @@ class View:
 
     def show(self, stamp: Stamp, step: int) -> None:
         """Publishes what is due in a turn that has just opened. `step` is where the rate schedule stands."""
-        before, now = self._timeline.now_ns, time.monotonic()
-        self._timeline.move_to(stamp)
+        before, now = self._ros_time.now_ns, time.monotonic()
+        self._ros_time.move_to(stamp)
         self._shown_at = now
         if not step:
             self._base = None
@@ -89,7 +89,7 @@ class View:
             self._count()
         if self._watched:
             self._unseen = set(self._watched)
-            if self._timeline.now_ns > before:
+            if self._ros_time.now_ns > before:
                 self._publish({name for name in self._watched if self._due(name, step)})
 
     def refresh(self) -> None:
@@ -114,21 +114,21 @@ class View:
         if counts.pop("markers", 0):
             publisher, scene = self._publishers.pop("markers"), self._scene
             markers = partial(scene_markers, scene.physics.geometry(), scene.link_names, scene.config.objects)
-            self._courier.send(lambda: publisher.publish(markers()))
+            self._background.send(lambda: publisher.publish(markers()))
         self._unseen |= {name for name, count in counts.items() if count > self._counts[name]}
         self._counts, self._watched = counts, {name for name, count in counts.items() if count}
         self._unseen &= self._watched
 
     def _publish(self, names: set[str]) -> None:
-        scene, now_ns = self._scene, self._timeline.now_ns
+        scene, now_ns = self._scene, self._ros_time.now_ns
         images = [name for name in names if name in self._ports and self._ports[name].camera]
         for name in names.difference(images):
             self._publishers[name].publish(self._message(name, now_ns))
         self._unseen -= names
-        if images and self._courier.behind:
+        if images and self._background.behind:
             self._unseen.update(images)
         elif images:
-            self._courier.send(partial(self._publish_images, now_ns, scene.draw(images, 0)))
+            self._background.send(partial(self._publish_images, now_ns, scene.draw(images, 0)))
 
     def _publish_images(self, now_ns: int, drawing: Drawing) -> None:
         for name, drawn in drawing().items():

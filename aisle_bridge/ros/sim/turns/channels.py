@@ -18,7 +18,7 @@ TAP_TURNS = QoSProfile(depth=256, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Channel(NamedTuple):
-    """A node's watermarks or, with a port, that port's payloads."""
+    """One topic: it carries a node's watermarks or, if `port` is set, that port's payloads."""
 
     sender: str
     port: str | None = None
@@ -31,7 +31,7 @@ class Channel(NamedTuple):
 
 
 def channels_into(project: Project, nodes: Iterable[str]) -> set[Channel]:
-    """What these nodes listen to."""
+    """The channels that these nodes subscribe to."""
     plan, ports, found = project.plan, contract_of(project.scene.config).ports, set()
     for node in nodes:
         for wire in plan.wires[node]:
@@ -43,5 +43,5 @@ def channels_into(project: Project, nodes: Iterable[str]) -> set[Channel]:
 
 
 def signal(kind: Kind, sender: str, epoch: int, note: str = "") -> bytes:
-    """A message that belongs to no turn."""
+    """Encodes a HELLO, READY or FAULT, which belong to no turn."""
     return encode(Watermark(Stamp(epoch, 0, 0), sender, (), ()), kind, note)

@@ -29,11 +29,11 @@ from aisle_bridge.runs.project import Project, graph_path
 from aisle_bridge.runs.runtime.hosting import Host, feed_tap, start
 from aisle_bridge.runs.runtime.taps import tap_inputs
 
-LAST_WORDS = Duration(seconds=2)
+ACK_TIMEOUT = Duration(seconds=2)
 
 
-class Member:
-    """The node's part in one epoch."""
+class ParticipantEpoch:
+    """A participant's instance, subscriptions and pipes for one run of the bridge."""
 
     def __init__(self, node: "ParticipantNode", status: Any, undo: ExitStack) -> None:
         project, name = node.project, node.role
@@ -53,7 +53,7 @@ class Member:
         else:
             self._host = Host(project, NodeEndpoint(self._plan, name, self.epoch), status.info, run)
             undo.callback(self._host.stop)
-        self._frames, self._unheard = frames, channels_into(project, [name])
+        self._frames, self._silent_channels = frames, channels_into(project, [name])
         wires = self._plan.wires[name]
         self._ports = {node: {wire.port for wire in wires if wire.node == node} for node in self._plan.senders(name)}
         self._pipes, self._subscriptions = None, {}
@@ -61,22 +61,22 @@ class Member:
             if not frames:
                 cause = "it does not share the bridge's host and user, so its placement must be `external`"
                 raise Fault(Code.NODE_FAILED, name, None, 0, cause)
-            self._pipes = Pipes(self._plan, status.pipes, self.epoch, name, self._hear_pipe, undo)
+            self._pipes = Pipes(self._plan, status.pipes, self.epoch, name, self._receive_from_pipe, undo)
         self._tapped = Channel(name) in channels_into(project, self._plan.taps)
-        for channel in self._unheard:
-            topic, hear = channel.topic(node.bridge, shared=bool(frames)), partial(self._hear, channel)
+        for channel in self._silent_channels:
+            topic, receive = channel.topic(node.bridge, shared=bool(frames)), partial(self._receive, channel)
             qos = TURNS if self._host else TAP_TURNS
-            self._subscriptions[channel] = node.spinner.subscribe(WatermarkMsg, topic, hear, qos, raw=True)
+            self._subscriptions[channel] = node.spinner.subscribe(WatermarkMsg, topic, receive, qos, raw=True)
             undo.callback(node.spinner.destroy, self._subscriptions[channel])
         upstream, depths = self._plan.upstream(name), self._plan.depths
         senders = sorted(self._plan.senders(name), key=lambda sender: (sender in upstream, depths[sender]))
         self._senders = [(sender, self._subscriptions.get(Channel(sender))) for sender in senders]
-        node.say(Kind.HELLO, self.epoch)
+        node.send_signal(Kind.HELLO, self.epoch)
 
     def wait(self) -> None:
-        """Waits where the next turn's news will come from, and works once it has all."""
+        """Waits for the next turn's inputs on the pipe or on DDS, and takes the turn once all are in."""
         spin, pipes = self._node.spinner.spin, self._pipes
-        missing = self._host.endpoint.inbox.missing_marks() if self._host and not self._unheard else ()
+        missing = self._host.endpoint.inbox.missing_marks() if self._host and not self._silent_channels else ()
         if not pipes:
             spin(IDLE_S, [subscription for sender, subscription in self._senders if sender in missing])
         elif missing and pipes.owed <= 0:
@@ -85,24 +85,24 @@ class Member:
         else:
             spin(IDLE_S)
 
-    def _hear_pipe(self, sender: str, raw: bytes) -> None:
+    def _receive_from_pipe(self, sender: str, raw: bytes) -> None:
         self._take(Kind.CLOSE, decode(raw, self._ports[sender]).mark)
 
-    def _hear(self, channel: Channel, raw: bytes) -> None:
+    def _receive(self, channel: Channel, raw: bytes) -> None:
         self.heard += 1
         try:
             kind, mark, note = decode(raw, self._ports[channel.sender])
             if mark.stamp.epoch != self.epoch:
-                return  # an earlier run's, or a fault that the bridge hears too
+                return  # an earlier run's, or a fault that the bridge receives too
             if kind == Kind.DATA and note and self._frames:
-                pictures = self._frames.lend(note, mark.messages) if self._host else self._frames.read(note)
+                pictures = self._frames.read_lazily(note, mark.messages) if self._host else self._frames.read(note)
                 mark = mark._replace(messages=tuple(pictures))
         except ValueError:
             return  # likewise
-        if channel in self._unheard:
-            self._unheard.remove(channel)
-            if not self._unheard:
-                self._node.say(Kind.READY, self.epoch, self._plan.fingerprint)
+        if channel in self._silent_channels:
+            self._silent_channels.remove(channel)
+            if not self._silent_channels:
+                self._node.send_signal(Kind.READY, self.epoch, self._plan.fingerprint)
         if kind == Kind.DATA or (kind == Kind.CLOSE and not (self._pipes and self._pipes.is_copy(raw))):
             self._take(kind, mark)
 
@@ -123,7 +123,7 @@ class Member:
 
 
 class ParticipantNode(Node):
-    """It takes part in each run that the bridge starts, with a new instance of its class, until the bridge exits."""
+    """Takes part in each run that the bridge starts, with a new instance of its class, until the bridge exits."""
 
     def __init__(self, project: Project, role: str, bridge: str = "sim_bridge") -> None:
         classes = [name for name, node in project.graph.nodes.items() if node.participant]
@@ -132,12 +132,12 @@ class ParticipantNode(Node):
         project.check_classes([role])
         super().__init__(role)
         self.project, self.role, self.bridge = project, role, bridge
-        self.spinner = Spinner(self, look_around_s=IDLE_S)
+        self.spinner = Spinner(self, background_period_s=IDLE_S)
         self.publisher = self.create_publisher(WatermarkMsg, Channel(role).topic(bridge), TURNS)
         self._status = RunStatus()
         self.create_subscription(RunStatus, f"{bridge}/status", partial(setattr, self, "_status"), LATCHED)
 
-    def say(self, kind: Kind, epoch: int, note: str = "") -> None:
+    def send_signal(self, kind: Kind, epoch: int, note: str = "") -> None:
         self.publisher.publish(signal(kind, self.role, epoch, note))
 
     def serve(self) -> None:
@@ -158,23 +158,23 @@ class ParticipantNode(Node):
         epoch = status.turn_epoch
         try:
             with ExitStack() as undo:
-                member, spin = Member(self, status, undo), self.spinner.spin
+                member, spin = ParticipantEpoch(self, status, undo), self.spinner.spin
                 while self._status.turn_epoch == epoch and self._status.state < RunStatus.FINISHED:
                     member.wait()
                 heard = -1
                 while self.role in self.project.plan.taps and heard != (heard := member.heard):
                     spin(IDLE_S)  # what a tap has not caught up with
         except Fault as fault:
-            self._give_up(epoch, json.dumps(fault.describe() | {"detail": fault.detail}))
+            self._report_fault(epoch, json.dumps(fault.describe() | {"detail": fault.detail}))
             raise
         except KeyboardInterrupt:
-            self._give_up(epoch, "it was interrupted")
+            self._report_fault(epoch, "it was interrupted")
             raise
 
-    def _give_up(self, epoch: int, note: str) -> None:
-        self.say(Kind.FAULT, epoch, note)
+    def _report_fault(self, epoch: int, note: str) -> None:
+        self.send_signal(Kind.FAULT, epoch, note)
         with suppress(Exception):
-            self.publisher.wait_for_all_acked(LAST_WORDS)
+            self.publisher.wait_for_all_acked(ACK_TIMEOUT)
 
 
 def main() -> None:

@@ -20,7 +20,7 @@ MAX_BYTES = select.PIPE_BUF - _HEAD.size
 
 
 def make_pipes(plan: Plan, names: Collection[str], undo: ExitStack) -> str:
-    """Their address. Each has room for two turns, so that a frozen reader holds up no writer. Raises OSError."""
+    """Returns the pipes' paths as JSON. Each holds two turns, so a frozen reader blocks no writer. Raises OSError."""
     paths = {}
     for name in (BRIDGE, *names):
         read_end, write_end = os.pipe()
@@ -33,13 +33,13 @@ def make_pipes(plan: Plan, names: Collection[str], undo: ExitStack) -> str:
 
 
 class Pipes:
-    """One process's ends. `hear` is given each sender's name and watermark."""
+    """One process's ends of the pipes. `deliver` is called with the sender and the bytes of each watermark."""
 
     def __init__(
-        self, plan: Plan, address: str, epoch: int, own: str, hear: Callable[[str, bytes], None], undo: ExitStack
+        self, plan: Plan, address: str, epoch: int, own: str, deliver: Callable[[str, bytes], None], undo: ExitStack
     ) -> None:
         paths, ends = json.loads(address), dict[str, int]()
-        self._epoch, self._senders, self._hear = epoch, (BRIDGE, *plan.participants), hear
+        self._epoch, self._senders, self._deliver = epoch, (BRIDGE, *plan.participants), deliver
 
         def end(name: str) -> int:
             if name not in ends:
@@ -60,7 +60,7 @@ class Pipes:
             os.read(self._own, select.PIPE_BUF)
 
     def send(self, sender: str, raw: bytes) -> bool:
-        """Returns whether that was all of it, and otherwise it must be published."""
+        """Returns False if the watermark is too large for the pipe, and must be published over DDS."""
         (index, ends), small = self._routes[sender], len(raw) <= MAX_BYTES
         record = _HEAD.pack(self._epoch, index, len(raw)) + raw if small else _HEAD.pack(self._epoch, index, 0)
         for end in ends:
@@ -68,7 +68,7 @@ class Pipes:
         return small
 
     def is_copy(self, raw: bytes) -> bool:
-        """Takes note of a watermark that has come over DDS, and says if it was only published for a tap."""
+        """Counts a watermark that came over DDS. Returns True if it is a copy for taps of one that the pipe carried."""
         small = len(raw) <= MAX_BYTES
         self.owed -= not small
         return small
@@ -82,7 +82,7 @@ class Pipes:
             if (end := at + _HEAD.size + size) > len(raw):
                 break
             if epoch == self._epoch and size:
-                self._hear(self._senders[index], raw[end - size : end])
+                self._deliver(self._senders[index], raw[end - size : end])
             elif epoch == self._epoch:
                 self.owed += 1
             at = end

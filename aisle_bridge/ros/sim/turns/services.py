@@ -14,7 +14,7 @@ from aisle_bridge.lockstep.faults import Code
 from aisle_bridge.lockstep.messages import ALL_ENVS, Picture, Stamp
 from aisle_bridge.msg import Payload, Reading, RunStatus
 from aisle_bridge.ros.common.spinner import Reply, Spinner
-from aisle_bridge.ros.sim.run import Run
+from aisle_bridge.ros.sim.run import RosRun
 from aisle_bridge.runs.runtime.caller import CallRefused, Output
 from aisle_bridge.srv import GetTurn, Reset, Turn
 
@@ -29,7 +29,7 @@ def reset_outputs(request_id: str, seed: int, mode: int, env_id: int | None, n_e
 
 class TurnServices:
     def __init__(self, spinner: Spinner, undo: ExitStack) -> None:
-        self._run: Run | None = None
+        self._run: RosRun | None = None
         self._resets: OrderedDict[str, tuple[Any, list[Any]]] = OrderedDict()
         self._turn_response = Turn.Response()
         self.turn = spinner.serve(Turn, "~/turn", self._turn, urgent=True)
@@ -37,7 +37,7 @@ class TurnServices:
         undo.callback(spinner.destroy, spinner.serve(Reset, "~/reset", self._reset))
         undo.callback(spinner.destroy, spinner.serve(GetTurn, "~/get_turn", self._get_turn))
 
-    def join(self, run: Run) -> None:
+    def join(self, run: RosRun) -> None:
         self._run = run
         self._resets.clear()
 
@@ -101,7 +101,7 @@ class TurnServices:
     ) -> bool:
         """Closes the caller's turn and replies when it has its next. Returns whether the call was taken."""
         run = self._run
-        if not run or not (caller := run.caller) or run.autopilot or run.state != RunStatus.RUNNING:
+        if not run or not (caller := run.caller) or run.free_run or run.state != RunStatus.RUNNING:
             reply(self._answer(kind, NOT_RUNNING, self._why_not()))
             return False
         try:
@@ -128,7 +128,7 @@ class TurnServices:
             return "the bridge is inactive; activate it"
         if run.over:
             return f"the run has failed: {run.fault}" if run.fault else "the run has finished"
-        if run.autopilot:
+        if run.free_run:
             return "the bridge is in free-run mode, which has neither turns nor resets"
         if not run.caller:
             return "no node of the graph has `placement: service`"
@@ -141,7 +141,7 @@ class TurnServices:
         return response
 
     def _observe(self, observation: Any) -> None:
-        """Fills in a message, and uses the readings that it holds again: making them takes longer than sending them."""
+        """Fills in an Observation. It reuses the Readings in it, since making them takes longer than sending them."""
         caller = self._run.caller if self._run and not self._run.over else None
         stamp, spare, readings, payloads = caller and caller.endpoint.stamp, observation.readings[::-1], [], []
         for name, message in caller.inputs if caller and stamp else ():

@@ -19,13 +19,13 @@ from aisle_bridge.lockstep.cdr import decode
 from aisle_bridge.lockstep.messages import Image, Message, Picture, fingerprint
 
 SLOTS = 4
-"""For each port. A participant is never more than one behind; a tap that is further behind misses a frame."""
+"""Frames kept for each port. A participant is at most one behind; a tap that is further behind misses one."""
 _TAG = 8
 
 type _Load = Callable[[], Sequence[Message]]
 
 
-class Slot(NamedTuple):
+class FrameSlot(NamedTuple):
     start: int
     size: int
     tag: int
@@ -46,7 +46,7 @@ class FrameWriter:
         self._reserved: Counter[str] = Counter()
         self._unfilled: set[int] = set()
 
-    def reserve(self, port: str, size: int) -> Slot | None:
+    def reserve(self, port: str, size: int) -> FrameSlot | None:
         """Locks the port's next slot until `fill`. None if memory is full, or the slot is still in use."""
         tag = self._reserved[port] + 1
         try:
@@ -60,15 +60,15 @@ class FrameWriter:
             return None
         self._reserved[port] = tag
         self._unfilled.add(start)
-        return Slot(start, size, tag)
+        return FrameSlot(start, size, tag)
 
-    def fill(self, slot: Slot, parts: Iterable[bytes | memoryview]) -> None:
+    def fill(self, slot: FrameSlot, parts: Iterable[bytes | memoryview]) -> None:
         at = slot.start
         # The tag comes first: a reader that afterwards finds the old one has read the old frame whole.
         for part in (slot.tag.to_bytes(_TAG), *parts):
             at += os.pwrite(self._file.fileno(), part, at)
 
-    def release(self, slot: Slot) -> None:
+    def release(self, slot: FrameSlot) -> None:
         fcntl.lockf(self._file, fcntl.LOCK_UN, _TAG, slot.start)
         self._unfilled.remove(slot.start)
 
@@ -107,7 +107,7 @@ class FrameReader:
         raw = os.pread(self._fd, size, start + _TAG)
         return decode(raw).mark.messages if os.pread(self._fd, _TAG, start) == tag.to_bytes(_TAG) else ()
 
-    def lend(self, where: str, blanks: Sequence[Message]) -> list[Message]:
+    def read_lazily(self, where: str, blanks: Sequence[Message]) -> list[Message]:
         """For a participant: pictures that are copied when they are read or, if kept, before their slot is reused."""
         load, lent = cache(partial(self.read, where)), self._lent[blanks[0].port]
         lent.append(weakref.ref(load))

@@ -28,16 +28,6 @@ class Arm(Participant):
         if state.stamp.turn == 5: exec(self.mishap)
         self.send("joint_cmd", state.data + np.float32(0.125))
 """
-STOCK = """#!/usr/bin/env python3
-import rclpy
-from sensor_msgs.msg import JointState
-rclpy.init()
-node = rclpy.create_node("stock")
-gain, out = node.declare_parameter("gain", 0.0).value, node.create_publisher(JointState, "command", 10)
-def answer(state): out.publish(JointState(header=state.header, position=[at + gain / 16 for at in state.position]))
-node.create_subscription(JointState, "state", answer, 10)
-rclpy.spin(node)
-"""
 
 
 def launch(command, folder):
@@ -94,18 +84,6 @@ def test_a_participant_that_dies_or_hangs_fails_the_launch_by_name(tmp_path, mis
 def test_a_bad_graph_fails_the_launch_with_its_line(tmp_path):
     done = launch(f"{LAUNCH} graph:={write_graph(tmp_path, one_node(inputs=['joint_stat']), ARM)}", tmp_path)
     assert done.returncode == 1 and "did you mean 'joint_state'" in done.stdout + done.stderr
-
-
-def test_the_manual_s_unmodified_node_is_started_with_its_parameters(tmp_path, monkeypatch):
-    index, program = tmp_path / "share/ament_index/resource_index/packages", tmp_path / "lib/my_package/my_controller"
-    for file in (index / "my_package", program):
-        file.parent.mkdir(parents=True)
-        file.touch(0o755)
-    program.write_text(STOCK)
-    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=":")
-    wanted = run_graph(write_graph(tmp_path, one_node(), ARM))["digest"]
-    write_graph(tmp_path, blocks("ros.md", "yaml")[0] + "episode_s: 0.2\n")
-    assert digest_of(f"{LAUNCH} graph:=graph.yaml", tmp_path) == wanted
 
 
 def test_ctrl_c_leaves_no_process_and_a_readable_recording(tmp_path):

@@ -15,22 +15,24 @@ from aisle_bridge.lockstep.messages import BRIDGE, Message, Picture, Watermark
 from aisle_bridge.msg import Watermark as WatermarkMsg
 from aisle_bridge.ros.common.background_publisher import BackgroundPublisher
 from aisle_bridge.ros.common.spinner import Spinner
-from aisle_bridge.ros.sim.run import Run
+from aisle_bridge.ros.sim.run import RosRun
 from aisle_bridge.ros.sim.turns.channels import TURNS, Channel, channels_into, signal
 from aisle_bridge.ros.sim.turns.pipes import Pipes, make_pipes
-from aisle_bridge.ros.sim.turns.shared_frames import FrameWriter, Slot
+from aisle_bridge.ros.sim.turns.shared_frames import FrameSlot, FrameWriter
 from aisle_bridge.runs.project import Project
 
 _NO_PIXELS = np.empty(0, np.uint8)
 
 
-class Remotes:
+class RemoteNodes:
+    """Publishes the turns of the nodes in this process, and passes the others' watermarks to the session."""
+
     def __init__(
         self, node: Node, spinner: Spinner, project: Project, placed: Mapping[str, str], shared: bool, undo: ExitStack
     ) -> None:
         names = [name for name, where in placed.items() if where in ("process", "external")]
         self._plan, self._names = project.plan, names
-        self._run: Run | None = None
+        self._run: RosRun | None = None
         self._ready: set[str] = set()
         channels = {channel for channel in channels_into(project, names) if channel.sender not in names}
         participants = [name for name in names if name in self._plan.participants]
@@ -51,67 +53,71 @@ class Remotes:
             return publisher
 
         self._publishers = {channel: advertise(channel) for channel in channels}
-        self._pointers = {channel: advertise(channel, True) for channel in channels if channel.port and self._frames}
-        self._riding = {
+        self._slot_publishers = {
+            channel: advertise(channel, True) for channel in channels if channel.port and self._frames
+        }
+        self._inline_ports = {
             sender: {wire.port for name in names for wire in self._plan.wires[name] if wire.node == sender}
             - {channel.port for channel in channels if channel.sender == sender}
             for sender in {channel.sender for channel in channels}
         }
-        self._courier = undo.enter_context(closing(BackgroundPublisher("images")))
+        self._background = undo.enter_context(closing(BackgroundPublisher("images")))
         self.subscriptions = {}
         for name in names:
-            topic, hear = Channel(name).topic("~"), partial(self._hear, name, by_dds=True)
-            self.subscriptions[name] = spinner.subscribe(WatermarkMsg, topic, hear, TURNS, raw=True)
+            topic, receive = Channel(name).topic("~"), partial(self._receive, name, by_dds=True)
+            self.subscriptions[name] = spinner.subscribe(WatermarkMsg, topic, receive, TURNS, raw=True)
             undo.callback(spinner.destroy, self.subscriptions[name])
 
     @property
     def shared_memory(self) -> str:
         return self._frames.address if self._frames else ""
 
-    def join(self, run: Run) -> None:
+    def join(self, run: RosRun) -> None:
         self._run, self._ready = run, set()
-        self._courier.flush()
-        for channel, publisher in (*self._publishers.items(), *self._pointers.items()):
+        self._background.flush()
+        for channel, publisher in (*self._publishers.items(), *self._slot_publishers.items()):
             publisher.publish(signal(Kind.HELLO, channel.sender, run.session.epoch))
-        run.session.forward(self._riding, self._publish)
+        run.session.forward(self._inline_ports, self._publish)
         run.await_nodes(lambda: set(self._names) - self._ready)
-        run.on_end(self._courier.flush)
+        run.on_end(self._background.flush)
         if self.pipes_address:
             undo = ExitStack()
             run.on_end(undo.close)
-            self.pipes = Pipes(self._plan, self.pipes_address, run.session.epoch, BRIDGE, self._hear, undo)
+            self.pipes = Pipes(self._plan, self.pipes_address, run.session.epoch, BRIDGE, self._receive, undo)
 
     def _publish(self, mark: Watermark) -> None:
-        riding, apart = [], dict[str, list[Message]]()
+        inline, apart = [], dict[str, list[Message]]()
         for message in mark.messages:
-            if message.port in self._riding[mark.sender]:
-                riding.append(message)
+            if message.port in self._inline_ports[mark.sender]:
+                inline.append(message)
             elif mark.sender == BRIDGE and (BRIDGE, message.port) in self._publishers:
                 apart.setdefault(message.port, []).append(message)
         if publisher := self._publishers.get(Channel(mark.sender)):
-            raw = encode(mark._replace(messages=tuple(riding)))
+            raw = encode(mark._replace(messages=tuple(inline)))
             if not (self.pipes and self.pipes.send(mark.sender, raw)) or (mark.sender, None) in self._tapped:
                 publisher.publish(raw)
         for port, messages in apart.items():
             channel = Channel(BRIDGE, port)
             if not isinstance(messages[0], Picture):
                 self._publish_whole(channel, messages, None)
-            elif channel in self._awaited or not self._courier.behind:
-                self._courier.send(partial(self._publish_whole, channel, messages, self._announce(channel, messages)))
+            elif channel in self._awaited or not self._background.behind:
+                self._background.send(
+                    partial(self._publish_whole, channel, messages, self._announce(channel, messages))
+                )
 
-    def _announce(self, channel: Channel, pictures: Sequence[Message]) -> Slot | None:
-        """Tells the nodes on this host where some pictures will be."""
-        if not self._frames or not self._pointers[channel].get_subscription_count():
+    def _announce(self, channel: Channel, pictures: Sequence[Message]) -> FrameSlot | None:
+        """Reserves shared memory for pictures that are still being drawn, and tells the nodes on this host where."""
+        if not self._frames or not self._slot_publishers[channel].get_subscription_count():
             return None
         port = pictures[0].port
         if port not in self._sizes:
             self._sizes[port] = sum(map(len, _data(pictures)))
         if slot := self._frames.reserve(port, self._sizes[port]):
             blanks = [Message(*picture[:4], _NO_PIXELS, picture.meta_json) for picture in pictures]
-            self._pointers[channel].publish(b"".join(_data(blanks, str(slot))))
+            self._slot_publishers[channel].publish(b"".join(_data(blanks, str(slot))))
         return slot
 
-    def _publish_whole(self, channel: Channel, messages: Sequence[Message], slot: Slot | None) -> None:
+    def _publish_whole(self, channel: Channel, messages: Sequence[Message], slot: FrameSlot | None) -> None:
         publishers = [self._publishers[channel]]
         if self._frames and slot:
             try:
@@ -119,17 +125,17 @@ class Remotes:
             finally:
                 self._frames.release(slot)
         elif self._frames:
-            publishers.append(self._pointers[channel])
+            publishers.append(self._slot_publishers[channel])
         for publisher in publishers:
             if publisher.get_subscription_count():
                 publisher.publish(b"".join(_data(messages)))
 
-    def _hear(self, name: str, raw: bytes, *, by_dds: bool = False) -> None:
+    def _receive(self, name: str, raw: bytes, *, by_dds: bool = False) -> None:
         if (run := self._run) and not run.over:
             with run.guarded:
                 self._take(run, name, raw, by_dds)
 
-    def _take(self, run: Run, name: str, raw: bytes, by_dds: bool) -> None:
+    def _take(self, run: RosRun, name: str, raw: bytes, by_dds: bool) -> None:
         session, tap = run.session, name in self._plan.taps
         turn = session.bridge.stamp.turn
         try:

@@ -16,6 +16,7 @@ from aisle_bridge.srv import GetTurn, Reset, Turn
 from doubles import KinematicPhysics
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from lockstep.rig import stage_of
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
@@ -23,7 +24,6 @@ from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.ros.common.lifecycle import LATCHED
 from aisle_bridge.ros.sim.sim_bridge import SimBridge
 from aisle_bridge.runs.embedded import run_on
-from lockstep.rig import stage_of
 
 WAIT = 120
 EMULATED = "QEMU_LD_PREFIX" in os.environ

@@ -2,7 +2,7 @@
 
 import pytest
 from lockstep.rig import one_node, write_graph
-from lockstep.ros_rig import embedded_digest
+from ros.rig import embedded_digest
 
 ENVS = """
 class Arm(Participant):

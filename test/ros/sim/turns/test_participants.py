@@ -1,4 +1,4 @@
-"""Nodes in other processes: ours, a plain rclpy one and unmodified ones."""
+"""Nodes in other processes: ours, and a plain rclpy one."""
 
 import copy
 import random
@@ -11,9 +11,7 @@ from runpy import run_path
 import pytest
 from aisle_bridge.msg import RunStatus, Stamp, Watermark
 from lockstep.rig import one_node, write_graph
-from lockstep.ros_rig import EMULATED, WAIT, Cell, embedded_digest
-from sensor_msgs.msg import JointState
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from ros.rig import EMULATED, WAIT, Cell, embedded_digest
 
 from aisle_bridge.ros.sim.turns.channels import TURNS
 from aisle_bridge.runs.recording.reader import Recording
@@ -228,47 +226,3 @@ def test_a_second_watermark_fails_with_no_step(cell, tmp_path):
     summary = cell.summary()
     assert summary["error"].items() >= {"code": "DUPLICATE_WATERMARK", "node": "arm", "turn": 0}.items()
     assert summary["turns"] == 1
-
-
-def stock_graph(folder, turn_s=60, **ros):
-    graph = one_node(watchdog={"turn_s": turn_s})
-    graph["nodes"]["arm"] |= {"class": None, "ros": {"subscribes": "state", "publishes": "command"} | ros}
-    return write_graph(folder, graph)
-
-
-def stock_node(cell, kind, answers):
-    publisher = cell.node.create_publisher(kind, "command", 10)
-    cell.node.create_subscription(JointState, "state", lambda state: [*map(publisher.publish, answers(state))], 10)
-
-
-@pytest.mark.parametrize("kind", [JointState, JointTrajectory])
-def test_an_unmodified_node_gives_the_digest_of_the_class(cell, tmp_path, kind):
-    def answer(state):
-        names, positions = state.name[::-1], [position + 0.125 for position in state.position[::-1]]
-        if kind is JointState:
-            return [JointState(header=state.header, name=names, position=positions)]
-        return [
-            JointTrajectory(header=state.header, joint_names=names, points=[JointTrajectoryPoint(positions=positions)])
-        ]
-
-    wanted = embedded_digest(write_graph(tmp_path, one_node(), CODE), episodes=2)
-    stock_node(cell, kind, answer)
-    cell.bridge(
-        graph=stock_graph(tmp_path, type=f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"), episodes=2
-    )
-    assert cell.summary()["digest"] == wanted
-
-
-@pytest.mark.parametrize(
-    ("code", "answers"),
-    [
-        ("WATCHDOG", lambda state: []),
-        ("EXCESS_DATA", lambda state: [state, state]),
-        ("UNSTAMPED", lambda state: [JointState(position=state.position)]),
-        ("BAD_COMMAND", lambda state: [JointState(header=state.header, name=["elbow"], position=[0.0])]),
-    ],
-)
-def test_an_unmodified_node_must_answer_once(cell, tmp_path, code, answers):
-    stock_node(cell, JointState, answers)
-    cell.bridge(graph=stock_graph(tmp_path, 1 if code == "WATCHDOG" else 60))
-    assert cell.summary()["error"].items() >= {"code": code, "node": "arm"}.items()

@@ -22,19 +22,19 @@ class Arm:
         self.exiting = status.exiting
         if status.state == RunStatus.STARTING and status.turn_epoch != self.epoch:
             self.epoch, self.seq = status.turn_epoch, 0
-            self.say(Watermark.HELLO)
+            self.send_signal(Watermark.HELLO)
             if self.heard == self.epoch:
-                self.say(Watermark.READY)
+                self.send_signal(Watermark.READY)
 
     def on_bridge(self, mark):
         if mark.kind == Watermark.HELLO:
             self.heard = mark.stamp.turn_epoch
             if self.heard == self.epoch:
-                self.say(Watermark.READY)
+                self.send_signal(Watermark.READY)
         elif mark.kind == Watermark.CLOSE and mark.stamp.turn_epoch == self.epoch:
             self.take_turn(mark)
 
-    def say(self, kind):
+    def send_signal(self, kind):
         mark = Watermark(kind=kind, sender="arm")
         mark.stamp.turn_epoch = self.epoch
         self.publisher.publish(mark)

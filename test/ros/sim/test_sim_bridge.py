@@ -9,9 +9,9 @@ from aisle_bridge.srv import Reset
 from hypothesis import given, settings
 from lockstep.marks import marks, plain
 from lockstep.rig import HOME, one_node, write_graph
-from lockstep.ros_rig import BRIDGE, WAIT, Cell, embedded_digest
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.serialization import deserialize_message, serialize_message
+from ros.rig import BRIDGE, WAIT, Cell, embedded_digest
 from std_msgs.msg import String
 
 from aisle_bridge.lockstep.cdr import decode, encode

@@ -44,9 +44,9 @@ def embedded(graph, tmp_path):
 
 def rebuilt(recording):
     project = project_to_build(recording)
-    stage = LoadedGraph(project, Scene(project.scene, KinematicPhysics))
-    assert check_environment(recording, stage) == []
-    return stage
+    loaded = LoadedGraph(project, Scene(project.scene, KinematicPhysics))
+    assert check_environment(recording, loaded) == []
+    return loaded
 
 
 def test_a_run_over_ros_replays_without_ros_and_is_the_embedded_run(cell, graph, embedded):
@@ -75,14 +75,14 @@ def test_ros_decodes_a_recording_with_the_generated_types(embedded):
 def test_a_replay_is_shown_on_the_standard_topics_up_to_its_last_state(cell, embedded, monkeypatch):
     monkeypatch.setattr(rclpy, "create_node", partial(rclpy.create_node, namespace=cell.namespace))
     joints, images = cell.listen(JointState, "joint_states"), cell.listen(Image, "sim_bridge/overhead/image_raw")
-    stage, recorded = rebuilt(embedded), [list(turn.joints(9)) for turn in embedded.turns() if turn.stamp.turn]
-    with publishing(stage) as show:
+    loaded, recorded = rebuilt(embedded), [list(turn.joints(9)) for turn in embedded.turns() if turn.stamp.turn]
+    with publishing(loaded) as show:
 
         def patient(stamp, step):
             """Holds the first state for as long as discovery takes on a busy machine."""
             cell.until(lambda: show(stamp, step) or (joints and images))
 
-        assert replay(embedded, stage, [patient])["ok"]
+        assert replay(embedded, loaded, [patient])["ok"]
         cell.until(lambda: list(joints[-1].position) == recorded[-1])
     assert len(joints) > 10
     assert all(list(message.position) in recorded for message in joints)

@@ -11,8 +11,8 @@ from aisle_bridge.msg import RunStatus
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist
 from lockstep.rig import one_node, write_graph
-from lockstep.ros_rig import embedded_digest
 from nav_msgs.msg import Odometry
+from ros.rig import embedded_digest
 from rosgraph_msgs.msg import Clock
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, JointState, LaserScan
