@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from sensor_msgs.msg import CameraInfo, Image, LaserScan
 
 from aisle_bridge.camera.model import Lens
+from aisle_bridge.frames import BASE, ODOM, optical_frame
 from aisle_bridge.lockstep.contract import Port
-from aisle_bridge.ros.common.frames import BASE, ODOM, optical_frame
 from aisle_bridge.ros.common.joints import header
 
 IMAGE_TOPICS = {"rgb": "image_raw", "depth": "depth", "seg": "segmentation"}
@@ -56,14 +56,6 @@ def pose_and_twist(state: Sequence[float]) -> tuple[Any, Any]:
     x, y, z, qx, qy, qz, qw, vx, vy, vz, wx, wy, wz = map(float, state)
     pose = Pose(position=Point(x=x, y=y, z=z), orientation=Quaternion(x=qx, y=qy, z=qz, w=qw))
     return pose, Twist(linear=Vector3(x=vx, y=vy, z=vz), angular=Vector3(x=wx, y=wy, z=wz))
-
-
-def planar_state(before: tuple[int, Sequence[float]], now: tuple[int, Sequence[float]]) -> list[float]:
-    """From two times with their x, y and yaw: the last pose, and the mean velocities between them."""
-    (x, y, yaw), (last_x, last_y, last_yaw), seconds = now[1], before[1], (now[0] - before[0]) / 1e9 or math.inf
-    forward = ((x - last_x) * math.cos(yaw) + (y - last_y) * math.sin(yaw)) / seconds
-    turn = math.remainder(yaw - last_yaw, math.tau) / seconds
-    return [x, y, 0, 0, 0, math.sin(yaw / 2), math.cos(yaw / 2), forward, 0, 0, 0, 0, turn]
 
 
 def odometry(time_ns: int, state: Sequence[float]) -> Any:

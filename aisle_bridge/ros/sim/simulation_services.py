@@ -10,11 +10,11 @@ from simulation_interfaces import srv
 from simulation_interfaces.msg import EntityFilters, EntityState, Result, SimulationState, SimulatorFeatures
 
 from aisle_bridge.errors import suggest
+from aisle_bridge.frames import WORLD
 from aisle_bridge.lockstep.commands import TELEPORT
 from aisle_bridge.lockstep.contract import RESET
 from aisle_bridge.lockstep.messages import ALL_ENVS
 from aisle_bridge.msg import RunStatus
-from aisle_bridge.ros.common.frames import WORLD
 from aisle_bridge.ros.common.joints import header
 from aisle_bridge.ros.common.spinner import Reply, Spinner
 from aisle_bridge.ros.sim.run import RosRun

@@ -13,10 +13,11 @@ from sensor_msgs.msg import CameraInfo, Image, JointState, LaserScan
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
+from aisle_bridge.frames import FrameTree, planar_state
 from aisle_bridge.lockstep.contract import Port
 from aisle_bridge.lockstep.messages import Drawing, Stamp
 from aisle_bridge.ros.common.background_publisher import BackgroundPublisher
-from aisle_bridge.ros.common.frames import FrameTree
+from aisle_bridge.ros.common.frames import transform
 from aisle_bridge.ros.common.joints import header, joint_state
 from aisle_bridge.ros.common.lifecycle import LATCHED
 from aisle_bridge.ros.common.markers import scene_markers
@@ -69,7 +70,9 @@ class StandardTopics:
             elif name == "base_scan":
                 self._publishers[name] = advertise(LaserScan, "scan")
         self._publishers |= {f"{name}/info": advertise(CameraInfo, f"~/{name}/camera_info") for name in scene.rigs}
-        advertise(TFMessage, "tf_static", LATCHED).publish(self._tree.static(self._ros_time.now_ns))
+        advertise(TFMessage, "tf_static", LATCHED).publish(
+            TFMessage(transforms=[transform(self._ros_time.now_ns, *edge) for edge in self._tree.static])
+        )
         self._background = self._undo.enter_context(closing(BackgroundPublisher("view")))
         self._watched: set[str] = set()
         self._counts = dict.fromkeys(self._publishers, 0)
@@ -140,14 +143,15 @@ class StandardTopics:
             case "clock":
                 return Clock(clock=header(now_ns).stamp)
             case "tf":
-                return self._tree.moving(now_ns, scene.link_poses_xyzw()[0])
+                edges = zip(self._tree.edges, self._tree.relative(scene.link_poses_xyzw()[0]).tolist(), strict=True)
+                return TFMessage(transforms=[transform(now_ns, *edge, pose) for edge, pose in edges])
             case "joint_state":
                 return joint_state(now_ns, list(scene.config.robot.joints), scene.read(name)[0])
             case "base_state":
                 return sensors.odometry(now_ns, scene.read(name)[0].tolist())
             case "base_pose":
                 before, self._base = self._base, (now_ns, scene.read(name)[0].tolist())
-                return sensors.odometry(now_ns, sensors.planar_state(before or self._base, self._base))
+                return sensors.odometry(now_ns, planar_state(before or self._base, self._base))
             case "base_scan":
                 return sensors.laser_scan(now_ns, self._ports[name], scene.read(name)[0])
         camera = name.removesuffix("/info")
