@@ -1,0 +1,39 @@
+"""Rigid transforms as 4 x 4 matrices."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.transform import Rotation
+
+type Transform = NDArray[np.float64]
+
+
+def transform(pos: ArrayLike, rotation: Rotation) -> Transform:
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = rotation.as_matrix(), pos
+    return matrix
+
+
+def pose(pos: ArrayLike, rpy: ArrayLike = (0, 0, 0)) -> Transform:
+    """`rpy` is roll, pitch and yaw about fixed axes, as in URDF."""
+    return transform(pos, Rotation.from_euler("xyz", rpy))
+
+
+def rotation_about(axis: NDArray[np.float64], angle: float) -> Transform:
+    return transform((0, 0, 0), Rotation.from_rotvec(axis * angle))
+
+
+def from_wxyz(pos: ArrayLike, quat: ArrayLike) -> Transform:
+    return transform(pos, Rotation.from_quat(quat, scalar_first=True))
+
+
+def wxyz(matrix: Transform) -> NDArray[np.float64]:
+    """Its rotation as a quaternion, in the order that both engines use."""
+    return np.asarray(Rotation.from_matrix(matrix[:3, :3]).as_quat(canonical=True, scalar_first=True))
+
+
+def rpy_of(matrix: Transform) -> NDArray[np.float64]:
+    return np.asarray(Rotation.from_matrix(matrix[:3, :3]).as_euler("xyz", suppress_warnings=True))
+
+
+def moved(matrix: Transform, points: NDArray[np.floating]) -> NDArray[np.float64]:
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
