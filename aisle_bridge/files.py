@@ -10,8 +10,10 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.reader import ReaderError
 
 from aisle_bridge.errors import AisleError, suggest
+from aisle_bridge.yaml_tabs import TabScanner
 
 CONFIG_DIR = Path(__file__).parent / "config"
 MAX_BYTES = 1 << 20
@@ -69,13 +71,26 @@ class FileError(AisleError):
         super().__init__("\n".join(map(str, self.problems)))
 
 
+def _yaml() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Scanner, yaml.max_depth = TabScanner, MAX_DEPTH
+    return yaml
+
+
+def parse_yaml_value(text: str) -> Any:
+    """A value typed on the command line. Raises ValueError."""
+    try:
+        return _yaml().load(text)
+    except YAMLError as error:
+        raise ValueError(getattr(error, "problem", None) or str(error)) from None
+
+
 class YamlFile:
-    """A parsed YAML 1.2 (or JSON) file that remembers where each value stands."""
+    """A parsed YAML 1.2 (or JSON) file that remembers the line of each value."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        yaml = YAML(typ="safe", pure=True)
-        yaml.max_depth = MAX_DEPTH
+        yaml = _yaml()
         try:
             with path.open("rb") as stream:
                 raw = stream.read(MAX_BYTES + 1)
@@ -88,6 +103,11 @@ class YamlFile:
             self.data: Any = yaml.constructor.construct_document(self._root)
         except OSError as error:
             raise self._unreadable(1, error.strerror or str(error)) from None
+        except ReaderError as error:
+            line = raw.count(b"\n", 0, error.position) + 1
+            if error.encoding == "unicode" and b"\0" not in raw:
+                raise self._unreadable(line, f"it holds the control character U+{error.character:04X}") from None
+            raise self._unreadable(line, "the file is not UTF-8 text; save it as UTF-8") from None
         except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             cause = ", ".join(filter(None, (error.context, error.problem)))
@@ -104,7 +124,7 @@ class YamlFile:
             raise FileError(self.problems(error)) from None
 
     def problems(self, error: ValidationError, at: Location = ()) -> Iterator[Problem]:
-        """Places the findings of a validation of the value `at` a location."""
+        """Turns pydantic's errors about the value at the location `at` into problems with line numbers."""
         for found in error.errors():
             where = (*at, *(part for part in found["loc"] if part != "[key]"))
             cause = found["msg"].removeprefix("Value error, ")

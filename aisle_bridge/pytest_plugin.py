@@ -8,9 +8,9 @@ import pytest
 
 
 @pytest.fixture(scope="session")
-def _aisle_scenes() -> Iterator[dict[tuple[Path, str], Any]]:
+def _aisle_scenes() -> Iterator[dict[Any, Any]]:
     """The built scenes that no run is using."""
-    scenes: dict[tuple[Path, str], Any] = {}
+    scenes: dict[Any, Any] = {}
     yield scenes
     for scene in scenes.values():
         scene.close()
@@ -20,21 +20,29 @@ def _aisle_scenes() -> Iterator[dict[tuple[Path, str], Any]]:
 def run_graph(
     request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory, _aisle_scenes: dict[Any, Any]
 ) -> Callable[..., dict[str, Any]]:
-    """`run_graph("graph.yaml", seed=0, episodes=1, jitter=None, engine=None)` returns what `aisle run --json` prints.
+    """`run_graph("graph.yaml", seed=0, episodes=1, jitter=None, engine=None, params=None)` runs a graph.
 
-    The path is relative to the test's file. A fault fails the test. Each scene is built once for all tests.
+    It returns what `aisle run --json` prints. The path is relative to the test's file. A fault fails the test.
+    Each scene is built once for all tests.
     """
     from aisle_bridge.lockstep.participant import RunSettings
-    from aisle_bridge.runs.embedded import load, run_on
+    from aisle_bridge.runs.embedded import as_settings, load, run_on
+    from aisle_bridge.runs.provenance.used_files import hash_file
     from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
     def run(
-        graph: Path | str, *, seed: int = 0, episodes: int = 1, jitter: int | None = None, engine: Any = None
+        graph: Path | str,
+        *,
+        seed: int = 0,
+        episodes: int = 1,
+        jitter: int | None = None,
+        engine: Any = None,
+        params: dict[str, Any] | None = None,
     ) -> dict[str, Any]:
-        project = load(request.path.parent / graph, engine=engine)
+        project = load(request.path.parent / graph, engine=engine, settings=as_settings(params))
         out = tmp_path_factory.mktemp("run")
         print(f"To replay this run: aisle replay {out}")
-        key = project.scene.source.path.resolve().parent, project.scene.config.model_dump_json()
+        key = project.scene.config.model_dump_json(), *map(hash_file, project.scene.assets().values())
         loaded = LoadedGraph(project, _aisle_scenes.pop(key, None))
         summary = run_on(loaded, RunSettings(seed=seed, episodes=episodes, out=out), jitter)
         _aisle_scenes[key] = loaded.scene  # not reached if the simulator raised, which leaves a scene beyond use

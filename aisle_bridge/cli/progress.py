@@ -1,6 +1,7 @@
 """What a person sees of a run: its progress on stderr, and its outcome."""
 
 import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
@@ -21,7 +22,8 @@ from aisle_bridge.runs.summary import pace
 
 @contextmanager
 def built_scene(project: Project) -> Iterator[LoadedGraph]:
-    Console(stderr=True).print("Building the scene. The first time, this compiles kernels for a minute or two.")
+    if project.scene.config.engine == "genesis":
+        print("Building the scene. The first time, this compiles kernels for a minute or two.", file=sys.stderr)
     with closing(LoadedGraph(project)) as loaded:
         yield loaded
 

@@ -1,5 +1,7 @@
-"""Commands for simulated runs."""
+"""The commands that run a graph once: `demo` and `run`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,8 +19,14 @@ def _graph_path(name: str) -> Path:
 
 
 GraphFile = Annotated[Path, typer.Argument(parser=_graph_path, metavar="GRAPH.yaml", help="A graph file, or `demo`.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The seed of the first episode.")]
-Episodes = Annotated[int, typer.Option(min=1, help="How many episodes to run, with consecutive seeds.")]
+MAX_SEED = 2**32 - 1
+_SEED_HELP, _EPISODES_HELP = "The seed of the first episode.", "How many episodes to run, with consecutive seeds."
+Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED, help=_SEED_HELP)]
+Episodes = Annotated[int, typer.Option(min=1, help=_EPISODES_HELP)]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NODE.PARAM=VALUE", help="Change a parameter of a node. It can be repeated."),
+]
 Jitter = Annotated[
     int | None, typer.Option(help="Delay and reorder messages from this seed. The digest must not change.")
 ]
@@ -38,85 +46,59 @@ def demo(
     jitter: Jitter = None,
     out: Out = None,
     engine: EngineOption = None,
+    settings: Settings = None,
     full_images: FullImages = False,
     json: JsonFlag = False,
 ) -> None:
     """Pick and place in lockstep, with all four camera streams on."""
     from aisle_bridge.runs.project import DEMO_GRAPH
 
-    run(DEMO_GRAPH, seed, episodes, jitter, out, engine, full_images, json)
+    run(DEMO_GRAPH, seed, episodes, jitter, out, engine, settings, full_images=full_images, json=json)
 
 
 @app.command()
 def run(
     graph: GraphFile,
-    seed: Seed = 0,
-    episodes: Episodes = 1,
+    seed: Annotated[int | None, typer.Option(min=0, max=MAX_SEED, help=_SEED_HELP, show_default="0")] = None,
+    episodes: Annotated[int | None, typer.Option(min=1, help=_EPISODES_HELP, show_default="1")] = None,
     jitter: Jitter = None,
     out: Out = None,
     engine: EngineOption = None,
+    settings: Settings = None,
+    earlier: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="RUN", help="Follow this recording's commands until --at, then go on."),
+    ] = None,
+    at: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="With --from. A negative time counts back from its end.")
+    ] = None,
     full_images: FullImages = False,
     json: JsonFlag = False,
 ) -> None:
     """Run a graph, with every node in this process, and record it."""
     from aisle_bridge.cli.progress import built_scene, showing_progress, stopping_on_signals
     from aisle_bridge.lockstep.participant import RunSettings
-    from aisle_bridge.runs.embedded import load, run_on
+    from aisle_bridge.runs.embedded import load, run_session
     from aisle_bridge.runs.runtime.folders import run_folder
+    from aisle_bridge.runs.runtime.session import Session
     from aisle_bridge.runs.summary import describe
 
+    if (earlier is None) != (at is None):
+        raise typer.BadParameter("--from and --at go together")
     with reporting(json) as report:
-        project = load(graph, engine=engine)
-        settings = RunSettings(seed=seed, episodes=episodes, out=run_folder(out, graph.stem), full_images=full_images)
-        with built_scene(project) as loaded, showing_progress(episodes) as progress, stopping_on_signals():
-            summary = run_on(loaded, settings, jitter, progress)
+        make_session: Callable[[Any, RunSettings, int | None], Session] = Session
+        if earlier and at is not None:
+            from aisle_bridge.runs.recording.reader import Recording
+            from aisle_bridge.runs.runtime.follow import FollowingSession, check_followable
+
+            recording = Recording(earlier)
+            check_followable(recording, at, seed)
+            manifest, make_session = recording.manifest, partial(FollowingSession, recording=recording, at_s=at)
+            seed, episodes = manifest.seed, episodes or manifest.episodes
+            engine = engine or manifest.scene.get("engine", "genesis")
+        project = load(graph, engine=engine, settings=settings or ())
+        folder = run_folder(out, graph.stem)
+        options = RunSettings(seed=seed or 0, episodes=episodes or 1, out=folder, full_images=full_images)
+        with built_scene(project) as loaded, showing_progress(options.episodes) as progress, stopping_on_signals():
+            summary = run_session(make_session(loaded, options, jitter), progress)
         report.set(summary, describe(summary))
-
-
-@app.command()
-def check(
-    graph: GraphFile,
-    determinism: Annotated[
-        bool, typer.Option("--determinism", help="Also run it under several delay schedules, and compare the runs.")
-    ] = False,
-    seed: Seed = 0,
-    episodes: Episodes = 1,
-    out: Out = None,
-    engine: EngineOption = None,
-    json: JsonFlag = False,
-) -> None:
-    """Check a graph, its scene file and its classes. Only --determinism builds the scene and takes a run's options."""
-    from aisle_bridge.runs.project import Project
-
-    with reporting(json) as report:
-        if determinism:
-            report.set(*_check_determinism(graph, seed, episodes, out, engine))
-            return
-        project = Project(graph, engine=engine)
-        project.check_classes(name for name, node in project.graph.nodes.items() if node.participant)
-        project.scene.assets()
-        ignored = list(getattr(project.scene.robot, "ignored", ()))
-        plan = project.plan
-        text = f"{graph} is valid.\nParticipants: {', '.join(plan.flow)}\nTaps: {', '.join(plan.taps) or 'none'}"
-        if ignored:
-            text += "\n".join(
-                ["\nThe simulation ignores these parts of the robot's file:", *map("  {}".format, ignored)]
-            )
-        report.set({"ok": True, "participants": plan.flow, "taps": plan.taps, "ignored": ignored}, text)
-
-
-def _check_determinism(
-    graph: Path, seed: int, episodes: int, out: Path | None, engine: EngineOption
-) -> tuple[dict[str, Any], str]:
-    from aisle_bridge.cli.progress import built_scene
-    from aisle_bridge.lockstep.participant import RunSettings
-    from aisle_bridge.runs.compare.determinism import check_determinism
-    from aisle_bridge.runs.compare.diff import describe
-    from aisle_bridge.runs.embedded import load
-    from aisle_bridge.runs.runtime.folders import run_folder
-
-    project = load(graph, engine=engine)
-    settings = RunSettings(seed=seed, episodes=episodes, out=run_folder(out, f"{graph.stem}-determinism"))
-    with built_scene(project) as loaded:
-        outcome = check_determinism(loaded, settings)
-    return outcome, f"{describe(outcome)}\nThe {len(outcome['runs'])} runs are in {settings.out}"

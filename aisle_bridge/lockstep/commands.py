@@ -1,15 +1,16 @@
 """Reads what nodes send to the bridge, and refuses all that must not reach physics."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, FiniteFloat, ValidationError, model_validator
+from pydantic import ValidationError
 
 from aisle_bridge.lockstep.contract import EPISODE_RESULT, RESET, CommandPort, Contract
 from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.messages import ALL_ENVS, Message
+from aisle_bridge.lockstep.outcomes import EpisodeResult
 
 TELEPORT, BEHAVIORAL = 0, 1
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -30,26 +31,8 @@ class Reset(NamedTuple):
     request_id: str
 
 
-class EpisodeResult(BaseModel):
-    """The verdict on one episode."""
-
-    status: Literal["success", "fail"]
-    failure: Literal["wrong_object", "dropped", "timeout", "never_grasped", "collision"] | None = None
-    t_end: FiniteFloat
-    seed: int
-    goal_id: str
-    verifier: Literal["oracle", "realistic"] = "oracle"
-    env_id: int = 0
-
-    @model_validator(mode="after")
-    def _failure_matches_status(self) -> Self:
-        if (self.status == "fail") != (self.failure is not None):
-            raise ValueError("a failure is named exactly when the status is 'fail'")
-        return self
-
-
 class TurnCommands(NamedTuple):
-    """A turn's commands to the scene, checked and in canonical order."""
+    """All that nodes sent to the bridge in one turn, checked and in the order in which it is applied."""
 
     motions: list[MotionCommand]
     resets: list[Reset]

@@ -21,13 +21,13 @@ class Port:
     hz: float
     camera: str | None = None
     rung: Rung | None = None
-    """The only perception rung at which it may be consumed."""
+    """The only value of the graph's `perception` with which it may be consumed."""
     oracle: bool = False
     """Only a verifier may consume it."""
     after_reset: bool = False
     """It is part of the snapshot that follows a reset."""
     drops_of: str | None = None
-    """The command port whose coalesced messages it reports as `dropped`."""
+    """The command port whose overwritten commands it counts in its `dropped`."""
     meta: Mapping[str, Any] = field(default_factory=dict)
 
     def due(self, step: int, dt_ns: int) -> bool:
@@ -43,6 +43,8 @@ class CommandPort:
     size: int
     low: float = -inf
     high: float = inf
+    usual: Sequence[tuple[float, float]] | None = None
+    """For each number, the range in which it makes sense. Gymnasium takes it for the bounds of an action."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +56,11 @@ class Contract:
     """In the order in which they are applied."""
 
     @property
+    def first_state(self) -> str:
+        """The port that a controller acts on: `joint_state`, or the first robot's in a scene with several."""
+        return "joint_state" if "joint_state" in self.ports else next(iter(self.ports))
+
+    @property
     def inputs(self) -> tuple[str, ...]:
         return (*self.commands, RESET, EPISODE_RESULT)
 
@@ -63,8 +70,8 @@ class World(Protocol):
 
     contract: Contract
 
-    def reset(self, seeds: Mapping[int, int]) -> None:
-        """Puts each of these envs into the first state for its seed."""
+    def reset(self, seeds: Mapping[int, int]) -> Mapping[int, Mapping[str, Any]] | None:
+        """Puts each of these envs into the first state for its seed. Returns the values that it drew for each."""
 
     def apply(self, port: str, envs: int | slice, values: NDArray[Any]) -> None: ...
 

@@ -1,6 +1,6 @@
 """One participant's side of the protocol: it stamps and counts what the node sends, and closes its turn."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from aisle_bridge.errors import suggest
 from aisle_bridge.lockstep.cdr import DTYPES
+from aisle_bridge.lockstep.delays import DelayedInputs
 from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.inbox import Inbox
 from aisle_bridge.lockstep.messages import ALL_ENVS, Message, Stamp, Watermark, encode_meta
@@ -19,6 +20,8 @@ MAX_MESSAGES = 100_000
 
 
 class NodeEndpoint:
+    """`begin` a turn when the inbox is ready, `send` any number of messages, and `close` the turn."""
+
     def __init__(self, plan: Plan, name: str, epoch: int) -> None:
         self.name, self.outputs = name, plan.outputs[name]
         self.inbox = Inbox(plan.wires[name], plan.upstream(name), plan.outputs, epoch)
@@ -29,6 +32,8 @@ class NodeEndpoint:
         self._seq: dict[tuple[str, int | None], int] = {}
         self._sent: list[Message] = []
         self._consumed = 0
+        wires = plan.wires[name]
+        self._delayed = DelayedInputs(wires) if any(wire.delay_ns for wire in wires) else None
 
     def begin(self) -> list[tuple[str, Message]]:
         """Releases the node into a ready turn, and returns its inputs in the order in which to handle them."""
@@ -37,7 +42,7 @@ class NodeEndpoint:
         self.stamp, inputs = self.inbox.current.stamp, self.inbox.inputs()
         self.inbox.advance()
         self._consumed = len(inputs)
-        return inputs
+        return self._delayed.release(self.stamp, inputs) if self._delayed and self.stamp else inputs
 
     def send(self, port: str, data: ArrayLike, env_id: int | None, meta: dict[str, Any]) -> None:
         if not self.stamp:
@@ -67,11 +72,12 @@ class NodeEndpoint:
         """What has been sent in this turn so far."""
         return self._sent
 
-    def retract(self) -> None:
-        """Forgets what has been sent in this turn, none of which has left yet."""
+    def retract(self, ports: Container[str] | None = None) -> None:
+        """Takes back what has been sent in this turn, on these ports or on all. None of it has left yet."""
         for message in self._sent:
-            self._seq[message.port, message.env_id] -= 1
-        self._sent.clear()
+            if ports is None or message.port in ports:
+                self._seq[message.port, message.env_id] -= 1
+        self._sent = [message for message in self._sent if ports is not None and message.port not in ports]
 
     def close(self, work_ns: int = 0) -> Watermark:
         if not self.stamp:

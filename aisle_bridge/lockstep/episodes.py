@@ -45,6 +45,11 @@ class Episodes(Participant):
             self.shutdown()
 
 
+def has_builtin_episodes(graph: Graph) -> bool:
+    """Whether `with_episodes` has added its node to this graph."""
+    return EPISODES in graph.nodes and graph.nodes[EPISODES].participant == EPISODES_CLASS
+
+
 def with_episodes(graph: Graph) -> Graph:
     """The graph itself if one of its nodes resets the scene, and otherwise a copy with an Episodes node."""
     wired = graph.bridge.inputs

@@ -1,8 +1,8 @@
-"""Breaches of the turn protocol. Each one ends the run before physics is touched."""
+"""Violations of the turn protocol. Each one ends the run before physics is touched."""
 
 from enum import StrEnum
 
-from aisle_bridge.errors import AisleError
+from aisle_bridge.errors import AisleError, encodable
 
 
 class Code(StrEnum):
@@ -37,6 +37,7 @@ class Fault(AisleError):
     """Names the node at fault, the port where one is involved, and the turn."""
 
     def __init__(self, code: Code, node: str, port: str | None, turn: int, detail: str) -> None:
+        port, detail = port and encodable(str(port)), encodable(detail)
         super().__init__(f"{code} in turn {turn} at {f'{node}/{port}' if port else node}: {detail}")
         self.code, self.node, self.port, self.turn, self.detail = code, node, port, turn, detail
 

@@ -7,9 +7,11 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, model
 
 from aisle_bridge.files import Config
 from aisle_bridge.lockstep.contract import Rung
+from aisle_bridge.lockstep.stack import Stack
 
 MAX_NODES = 1000
 MAX_ENVS = 65536
+MAX_DELAY_S = 60
 
 
 def _token(name: str) -> str:
@@ -23,11 +25,13 @@ type Placement = Literal["embedded", "process", "external", "service"]
 
 
 class Edge(Config):
-    """Where an input comes from: `node/port`, or `{from: node/port, episodic: true}`."""
+    """Where an input comes from: `node/port`, or a mapping with that as `from`."""
 
     source: str = Field(alias="from")
     episodic: bool = False
     """Deliver a message in the turn after the one it was sent in, which lets a loop close."""
+    delay_s: float = Field(0.0, ge=0, le=MAX_DELAY_S)
+    """Deliver a message this many simulated seconds after it was sent, to model latency."""
 
     @model_validator(mode="before")
     @classmethod
@@ -68,12 +72,16 @@ class Node(Config):
     params: dict[str, Any] = Field(default_factory=dict)
     """Keyword arguments of the class, or ROS parameters of a stock node."""
     ros: RosNodeSection | None = None
+    stack: Stack | None = None
+    """A command that starts unmodified ROS 2 software, in place of a class."""
     inputs: dict[Name, Edge] = Field(default_factory=dict)
     outputs: list[Name] = Field(default_factory=list)
     placement: Placement = "embedded"
     """Under ROS: in the bridge, in a process that launch starts, in one that you start, or behind the turn service."""
     verifier: bool = False
     """It may read `oracle_state`, and gets the watchdog's verdict budget."""
+    files: list[str] = Field(default_factory=list)
+    """Files, folders or glob patterns to hash with its code. Only those that it reads unseen need to be listed."""
 
 
 class BridgeSection(Config):

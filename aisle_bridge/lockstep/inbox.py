@@ -31,10 +31,12 @@ def _is_whole(stamp: Stamp) -> bool:
 class TurnMessages:
     """All that has arrived of what was sent in one turn."""
 
-    __slots__ = ("marks", "messages", "stamp")
+    __slots__ = ("marks", "messages", "shutdown", "stamp")
 
     def __init__(self) -> None:
         self.stamp: Stamp | None = None
+        self.shutdown = False
+        """Whether a node has asked to end the run."""
         self.marks: dict[str, Watermark] = {}
         self.messages: dict[Source, dict[tuple[int, int | None], Message]] = {}
 
@@ -69,7 +71,7 @@ class Inbox:
         outputs = self._outputs.get(sender)
         if outputs is None:
             raise Fault(Code.UNKNOWN_SENDER, sender, None, self.turn, "no watermark is expected from this node")
-        sent = self._round_of(mark.stamp, sender, None, sender in self._episodic)
+        sent = self._turn_of(mark.stamp, sender, None, sender in self._episodic)
         if sender in sent.marks:
             raise Fault(Code.DUPLICATE_WATERMARK, sender, None, self.turn, "it has already closed this turn")
         if mark.closed_outputs != outputs or len(counts) != len(outputs) or (counts and min(counts) < 0):
@@ -78,6 +80,8 @@ class Inbox:
             for port, count in zip(outputs, counts, strict=True):
                 self._check_count(sent, sender, port, count)
         sent.marks[sender] = mark
+        if mark.shutdown:
+            sent.shutdown = True
         for message in mark.messages:
             if message.stamp != mark.stamp:
                 raise stamp_fault(message.stamp, mark.stamp, sender, message.port)
@@ -91,7 +95,7 @@ class Inbox:
         source = sender, message.port
         if source not in self._index:
             raise Fault(Code.UNKNOWN_PORT, sender, message.port, self.turn, "it is not a declared input")
-        self._store(self._round_of(message.stamp, sender, message.port, source in self._late), sender, message)
+        self._store(self._turn_of(message.stamp, sender, message.port, source in self._late), sender, message)
 
     def consumes(self, sender: str, port: str) -> bool:
         return (sender, port) in self._index
@@ -119,7 +123,7 @@ class Inbox:
                 yield source, short
 
     def inputs(self) -> list[tuple[str, Message]]:
-        """A ready turn's messages, by input name and then `seq`."""
+        """A ready turn's messages, in the order of the wires and then by `seq`."""
         inputs = []
         for name, source, episodic in self._wires:
             sent = self.previous if episodic else self.current
@@ -131,8 +135,8 @@ class Inbox:
         self.turn += 1
         self.previous, self.current = self.current, TurnMessages()
 
-    def _round_of(self, stamp: Stamp, sender: str, port: str | None, may_lag: bool) -> TurnMessages:
-        """The round to which a stamp belongs: this turn's or, if it may lag, the one before."""
+    def _turn_of(self, stamp: Stamp, sender: str, port: str | None, may_lag: bool) -> TurnMessages:
+        """The messages of the turn that a stamp names: this one or, if it may lag, the one before."""
         if stamp is self.current.stamp and stamp is not None:
             return self.current
         if _is_whole(stamp) and stamp.epoch == self._epoch and self.turn - may_lag <= stamp.turn <= self.turn:

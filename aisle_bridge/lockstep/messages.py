@@ -81,7 +81,7 @@ class Picture(Message):
 
 
 class Watermark(NamedTuple):
-    """A node's word that it has sent everything for a turn."""
+    """The message with which a node closes a turn. It says how many messages the node sent on each output."""
 
     stamp: Stamp
     sender: str
@@ -89,7 +89,7 @@ class Watermark(NamedTuple):
     """Every output of the sender, in lexical order."""
     emitted_counts: tuple[int, ...]
     messages: tuple[Message, ...] = ()
-    """Those of the counted messages that ride along. The rest arrive on their own, sooner or later."""
+    """The counted messages that travel inside the watermark. The rest arrive on their own, sooner or later."""
     consumed: int = 0
     """How many input messages the sender handled, which exposes a node that closed without waiting for them."""
     shutdown: bool = False
@@ -98,13 +98,13 @@ class Watermark(NamedTuple):
 
 
 def fingerprint(data: NDArray[Any] | bytes) -> bytes:
-    """XXH3-128, which keeps up with images."""
+    """XXH3-128, which is fast enough to hash every image."""
     return xxh3_128_digest(data)
 
 
 def encode_meta(meta: dict[str, Any]) -> str:
     """Canonical JSON, so that a value reads the same in process and after a trip over the wire."""
-    return _encode(meta) if meta else ""
+    return encode_json(meta) if meta else ""
 
 
 def _plain(value: Any) -> Any:
@@ -113,4 +113,4 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
 
 
-_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False, default=_plain).encode
+encode_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False, default=_plain).encode

@@ -1,7 +1,7 @@
 """Turns the scene's state into the messages that open a turn."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ _DONE.setflags(write=False)
 class Observer:
     """Reads only the ports that the graph consumes, so a camera that nobody watches is never drawn."""
 
-    def __init__(self, plan: Plan, world: World, digest: Digest) -> None:
+    def __init__(self, plan: Plan, world: World, digest: Digest, first_frame: bool = True) -> None:
         contract, section = world.contract, plan.graph.bridge
         self._world, self._digest, self._outputs = world, digest, plan.outputs[BRIDGE]
         self._ports = {name: contract.ports[name] for name in self._outputs if name != RESET_DONE}
@@ -33,6 +33,9 @@ class Observer:
         self._published: dict[str, NDArray[Any]] = {}
         self._messages: list[Message] = []
         self._counts: Counter[str] = Counter()
+        self._first_frame, self._first_state = first_frame, contract.ports[contract.first_state]
+        self._without_frame: set[int] = set()
+        """The envs that have been reset, and have had no state since."""
         self.frames = {name: 0 for name, port in self._ports.items() if port.camera}
 
     def count_dropped(self, port: str, env: int, count: int) -> None:
@@ -49,17 +52,27 @@ class Observer:
                 images.append(name)
             else:
                 self._emit_state(stamp, name, self._envs)
-        if images:
-            self._emit_pictures(stamp, images)
+        if self._without_frame and self._first_state.due(step, dt_ns):
+            # A policy's first action of an episode needs an image, so every camera comes with the first state.
+            fresh, self._without_frame = self._without_frame, set()
+            self._emit_pictures(stamp, {env: [*self.frames] if env in fresh else images for env in self._camera_envs})
+        elif images:
+            self._emit_pictures(stamp, dict.fromkeys(self._camera_envs, images))
         return self.close(stamp)
 
-    def after_reset(self, stamp: Stamp, resets: Sequence[Reset], reset_ms: float) -> Watermark:
+    def after_reset(
+        self, stamp: Stamp, resets: Sequence[Reset], drawn: Mapping[int, Mapping[str, Any]], reset_ms: float
+    ) -> Watermark:
+        if self._first_frame and self.frames:
+            self._without_frame.update(reset.env for reset in resets)
         self._dropped_meta.clear()
         for reset in resets:
             for counts in self._dropped.values():
                 counts[reset.env] = 0
             if RESET_DONE in self._outputs:
                 meta = {"request_id": reset.request_id, "seed": reset.seed, "mode": TELEPORT, "t_reset_ms": reset_ms}
+                if drawn.get(reset.env):
+                    meta["drawn"] = dict(drawn[reset.env])
                 self._emit(stamp, RESET_DONE, reset.env, _DONE, encode_meta(meta))
         for name, port in self._ports.items():
             if port.after_reset:
@@ -83,9 +96,11 @@ class Observer:
         for env in (ALL_ENVS,) if self._batched else envs:
             self._emit(stamp, name, env, values if self._batched else values[env], self._state_meta(name, env))
 
-    def _emit_pictures(self, stamp: Stamp, names: Sequence[str]) -> None:
+    def _emit_pictures(self, stamp: Stamp, ports_by_env: Mapping[int, Sequence[str]]) -> None:
         pictures = []
-        for env in self._camera_envs:
+        for env, names in ports_by_env.items():
+            if not names:
+                continue
             drawing = self._world.draw(names, env)
             for name in names:
                 pictures.append(Picture.of(stamp, name, self._next_seq(name, env), env, drawing, self._meta[name]))

@@ -29,12 +29,12 @@ class RunSettings:
 class Participant:
     """A node of the graph. Write `on_<input>(self, message)` for each input; `params` go to the constructor.
 
-    In a turn, inputs are handled in the order of their names and then as they were sent, and `on_turn` runs last.
+    In a turn, `reset_done` is handled first, then the other inputs in the order of their names, and `on_turn` last.
     To keep runs repeatable, take time from `self.time` and seed random generators from `self.run.seed`.
     """
 
     info: Mapping[str, Any]
-    """The bridge's announcement, `bridge_info`. Set before `on_start`."""
+    """`bridge_info`, which describes the robot and the scene. Set before `on_start`."""
     run: RunSettings
     """Set before `on_start`."""
     time: float = 0.0

@@ -6,7 +6,8 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
-from aisle_bridge.lockstep.graph import Graph
+from aisle_bridge.lockstep.contract import RESET_DONE
+from aisle_bridge.lockstep.graph import Edge, Graph
 from aisle_bridge.lockstep.messages import BRIDGE, encode_meta
 
 
@@ -17,17 +18,29 @@ class Wire(NamedTuple):
     node: str
     port: str
     episodic: bool = False
+    delay_ns: int = 0
+
+
+def _wire(name: str, edge: Edge) -> Wire:
+    return Wire(name, edge.node, edge.port, edge.episodic, round(edge.delay_s * 1e9))
+
+
+def _handling_order(wire: Wire) -> tuple[bool, str]:
+    """A node clears its state on `reset_done`, so that comes before the first inputs of the new episode."""
+    return RESET_DONE not in (wire.name, wire.port), wire.name
 
 
 class Plan:
+    """A participant is a node whose output can reach the bridge. Any other node is a tap, which only listens."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         inputs = {BRIDGE: graph.bridge.inputs} | {name: node.inputs for name, node in graph.nodes.items()}
         self.wires: Mapping[str, tuple[Wire, ...]] = {
-            node: tuple(Wire(name, edge.node, edge.port, edge.episodic) for name, edge in sorted(edges.items()))
+            node: tuple(sorted((_wire(name, edge) for name, edge in edges.items()), key=_handling_order))
             for node, edges in inputs.items()
         }
-        """Each node's inputs in lexical order, the bridge's included."""
+        """Each node's inputs in the order in which it handles them, the bridge's included."""
         scene_ports = {wire.port for wires in self.wires.values() for wire in wires if wire.node == BRIDGE}
         self.outputs: Mapping[str, tuple[str, ...]] = {BRIDGE: tuple(sorted(scene_ports))} | {
             name: tuple(sorted(node.outputs)) for name, node in graph.nodes.items()

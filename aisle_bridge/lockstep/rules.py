@@ -9,7 +9,8 @@ from aisle_bridge.lockstep.contract import EPISODE_RESULT, RESET, RESET_DONE, RE
 from aisle_bridge.lockstep.episodes import EPISODES, with_episodes
 from aisle_bridge.lockstep.graph import Edge, Graph, Node
 from aisle_bridge.lockstep.messages import BRIDGE
-from aisle_bridge.lockstep.plan import Plan
+from aisle_bridge.lockstep.plan import Plan, Wire
+from aisle_bridge.lockstep.stack_wiring import stack_inputs
 
 
 class RuleViolation(NamedTuple):
@@ -21,9 +22,16 @@ class RuleViolation(NamedTuple):
 
 def violations(graph: Graph, contract: Contract) -> list[RuleViolation]:
     """All that is wrong with a graph. The flow is only judged once every name resolves."""
-    return [*_node_rules(graph), *_bridge_rules(graph, contract), *_edge_rules(graph, contract)] or list(
-        _flow_rules(Plan(with_episodes(graph)))
-    )
+    found = [
+        *_node_rules(graph),
+        *_stack_rules(graph, contract),
+        *_bridge_rules(graph, contract),
+        *_edge_rules(graph, contract),
+    ]
+    if found:
+        return found
+    plan = Plan(with_episodes(graph))
+    return [*_flow_rules(plan), *_delay_rules(plan, contract)]
 
 
 def _node_rules(graph: Graph) -> Iterator[RuleViolation]:
@@ -39,7 +47,22 @@ def _node_rules(graph: Graph) -> Iterator[RuleViolation]:
         yield RuleViolation(("nodes", name, "placement"), "NODE_KIND", "only one node can be behind the turn service")
 
 
+def _stack_rules(graph: Graph, contract: Contract) -> Iterator[RuleViolation]:
+    for index, name in enumerate(name for name, node in graph.nodes.items() if node.stack):
+        if index:
+            yield RuleViolation(("nodes", name), "NODE_KIND", "a graph can have only one stack")
+        if contract.n_envs > 1:
+            yield RuleViolation(("nodes", name), "NODE_KIND", "a stack needs a scene with one env")
+        if graph.nodes[name].inputs != stack_inputs(contract):
+            cause = f"{name} is a stack, which gets the sensors that it subscribes to, so it takes no `inputs`"
+            yield RuleViolation(("nodes", name, "inputs"), "NODE_KIND", cause)
+
+
 def _kind_conflict(node: Node) -> str | None:
+    if node.stack:
+        if node.participant or node.params or node.verifier or node.placement != "embedded":
+            return "is a stack, so it takes no `class`, `params`, `verifier` or `placement`"
+        return None
     if node.ros:
         if node.participant or node.placement != "embedded":
             return "is a stock ROS node, so it takes neither `class` nor `placement`"
@@ -48,7 +71,7 @@ def _kind_conflict(node: Node) -> str | None:
     elif node.placement == "service" and (node.participant or not node.outputs):
         return "is behind the turn service, so it needs `outputs` and takes no `class`"
     elif node.placement in ("embedded", "process") and not node.participant:
-        return "needs a `class`, a `ros` section, or `placement: external` or `service`"
+        return "needs a `class`, a `stack`, or `placement: external` or `service`"
     return None
 
 
@@ -124,3 +147,23 @@ def _flow_rules(plan: Plan) -> Iterator[RuleViolation]:
             elif name in plan.taps:
                 cause = f"{name}/{port} never reaches the bridge, which makes {name} a tap, and taps cannot send"
                 yield RuleViolation(at, "CLOCK_PATH_INCOMPLETE", cause)
+
+
+def _delay_rules(plan: Plan, contract: Contract) -> Iterator[RuleViolation]:
+    for name, wires in plan.wires.items():
+        for wire in wires:
+            if wire.delay_ns and (cause := _delay_conflict(plan, contract, name, wire)):
+                at = (BRIDGE,) if name == BRIDGE else ("nodes", name)
+                yield RuleViolation((*at, "inputs", wire.name), "BAD_DELAY", f"{wire.name} {cause}")
+
+
+def _delay_conflict(plan: Plan, contract: Contract, name: str, wire: Wire) -> str | None:
+    if name == BRIDGE:
+        return None if wire.name in contract.commands else "cannot be delayed; only the bridge's motion commands can"
+    if name in plan.taps:
+        return f"cannot be delayed, since {name} is a tap and has no turns"
+    if contract.n_envs > 1 and plan.graph.bridge.batched:
+        return "cannot be delayed in a batched graph, where a message spans several episodes; delay the bridge's input"
+    if contract.n_envs > 1 and not any((other.node, other.port) == (BRIDGE, RESET_DONE) for other in plan.wires[name]):
+        return f"is delayed, so with several envs {name} also needs {BRIDGE}/{RESET_DONE}, to know which env was reset"
+    return None

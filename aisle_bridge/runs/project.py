@@ -1,17 +1,17 @@
 """A graph file with its scene and its classes, checked before anything is built."""
 
+import copy
+import glob
 import importlib
 import importlib.util
 import inspect
-import sys
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import ValidationError, create_model
 
-from aisle_bridge.errors import AisleError, suggest
+from aisle_bridge.errors import AisleError, encodable, suggest
 from aisle_bridge.files import CONFIG_DIR, Config, FileError, Problem, YamlFile
 from aisle_bridge.lockstep.contract import RESET, RESET_DONE
 from aisle_bridge.lockstep.episodes import with_episodes
@@ -20,6 +20,9 @@ from aisle_bridge.lockstep.messages import BRIDGE
 from aisle_bridge.lockstep.participant import Participant
 from aisle_bridge.lockstep.plan import Plan
 from aisle_bridge.lockstep.rules import violations
+from aisle_bridge.lockstep.stack_wiring import with_stack_wired
+from aisle_bridge.runs.settings import with_setting
+from aisle_bridge.runs.user_code import UserCode
 from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
 from aisle_bridge.sim.description.schema import EngineName
 from aisle_bridge.sim.ports import contract_of
@@ -27,18 +30,23 @@ from aisle_bridge.sim.ports import contract_of
 DEMO_GRAPH = CONFIG_DIR / "graphs" / "demo.yaml"
 CALLER = "caller"
 ENGINES: tuple[EngineName, ...] = ("genesis", "mujoco")
-_IMPORTING = threading.RLock()
 _HOOKS = frozenset({"start", "message", "turn", "stop"})
 
 
 class Project:
     """Making one reads files only. A node's code is imported by `check_classes` and `create`."""
 
-    def __init__(self, path: Path, *, engine: EngineName | None = None, substeps: int | None = None) -> None:
-        """`engine` and `substeps` replace those of the scene file."""
+    def __init__(
+        self, path: Path, *, engine: EngineName | None = None, substeps: int | None = None, settings: Sequence[str] = ()
+    ) -> None:
+        """`engine` and `substeps` replace those of the scene file. `settings` are as `--set` takes them."""
         source = YamlFile(path)
         _check_engine(engine)
         graph = source.parse(Graph)
+        for setting in settings:
+            source.data = with_setting(source.data, graph, setting)
+        graph = source.parse(Graph) if settings else graph
+        self._refuse(_file_problems(source, graph))
         if not (scene := _find_scene(graph.scene, path.parent)).is_file():
             raise FileError([source.problem(("scene",), "UNKNOWN_SCENE", _no_scene(scene))])
         self._check(source, graph, SceneFile(scene, graph.n_envs, engine=engine, substeps=substeps))
@@ -85,15 +93,35 @@ class Project:
 
     def _check(self, source: YamlFile, graph: Graph, scene: SceneFile) -> None:
         self.source, self.scene = source, scene
-        self._refuse(self.source.problem(*breach) for breach in violations(graph, contract_of(self.scene.config)))
+        contract = contract_of(scene.config)
+        graph = with_stack_wired(graph, contract)
+        self._refuse(source.problem(*violation) for violation in violations(graph, contract))
         self.plan = Plan(with_episodes(graph))
         self.graph = self.plan.graph
+        named = {name: (node.participant or "").rpartition(":")[0] for name, node in self.graph.nodes.items()}
+        scripts = [self.class_file(name) for name, where in named.items() if where.endswith(".py")]
+        packages = [where.partition(".")[0] for where in named.values() if where and not where.endswith(".py")]
+        self.code = UserCode([script for script in scripts if script], packages)
+        self._created: set[str] = set()
 
     def check_classes(self, names: Iterable[str]) -> None:
         """Imports these nodes' classes, and raises FileError for all that do not fit the graph."""
-        self._refuse(problem for name in names for problem in self._class_problems(name))
+        self._refuse(
+            problem for name in names if not self.graph.nodes[name].stack for problem in self._class_problems(name)
+        )
+
+    def begin_run(self) -> None:
+        """After an earlier run, drops the nodes' modules, so that no global or class attribute lives on."""
+        if self._created:
+            self._created.clear()
+            self.code.renew()
 
     def create(self, name: str) -> Participant:
+        """A new instance of a node's class. Making a node for the second time begins another run."""
+        if name in self._created:
+            self.begin_run()
+        self._created.add(name)
+        self.code.activate()
         cls = self._import(name)
         return cls(**self._arguments(name, cls))
 
@@ -103,20 +131,23 @@ class Project:
         if where.endswith(".py"):
             file = self.source.path.parent / where
             return file.resolve() if file.is_file() else None
-        spec = importlib.util.find_spec(where) if where else None
+        with self.code.active():
+            spec = importlib.util.find_spec(where) if where else None
         return Path(spec.origin) if spec and spec.origin else None
 
     def _class_problems(self, name: str) -> Iterator[Problem]:
         at = ("nodes", name)
         try:
-            cls = self._import(name)
-            self._arguments(name, cls)
-        except Exception as error:
+            with self.code.active():
+                cls = self._import(name)
+                self._arguments(name, cls)
+        except (Exception, SystemExit) as error:
             if isinstance(error, ValidationError):
                 yield from self.source.problems(error, (*at, "params"))
             else:
                 cause = str(error) if isinstance(error, AisleError) else f"{type(error).__name__}: {error}"
-                yield self.source.problem((*at, "class"), "BAD_CLASS", cause)
+                cause += "; save the file as UTF-8" * (isinstance(error, SyntaxError) and "utf-8" in cause.lower())
+                yield self.source.problem((*at, "class"), "BAD_CLASS", encodable(cause))
             return
         if cls.on_message is Participant.on_message:
             for wire in self.plan.wires[name]:
@@ -134,8 +165,7 @@ class Project:
         if not where.endswith(".py"):
             module = importlib.import_module(where)
         elif file := self.class_file(name):
-            with _IMPORTING:
-                module = _import_file(file)
+            module = self.code.import_file(file)
         else:
             raise AisleError(f"there is no file {self.source.path.parent / where}")
         classes = {
@@ -151,7 +181,7 @@ class Project:
 
     def _arguments(self, name: str, cls: type[Participant]) -> dict[str, Any]:
         """The node's params, converted to the types of its constructor. Raises ValidationError."""
-        given = self.graph.nodes[name].params
+        given = copy.deepcopy(self.graph.nodes[name].params)  # a node may change what it is given
         parameters = inspect.signature(cls, eval_str=True).parameters.values()
         types: dict[str, Any] = {}
         for parameter in parameters:
@@ -179,6 +209,18 @@ def graph_path(name: str) -> Path:
     return builtin if name == builtin.stem and builtin.is_file() and not path.is_file() else path
 
 
+def _file_problems(source: YamlFile, graph: Graph) -> Iterator[Problem]:
+    """What only matters for a graph that is about to run, and not for a recorded one."""
+    for name, node in graph.nodes.items():
+        for index, pattern in enumerate(node.files):
+            if not glob.glob(str(Path(pattern).expanduser()), root_dir=source.path.parent, recursive=True):  # noqa: PTH207
+                yield source.problem(("nodes", name, "files", index), "NO_FILE", f"no file matches '{pattern}'")
+        for port, edge in node.inputs.items():
+            if edge.delay_s and not node.participant and node.placement != "service":
+                cause = f"{name} has no class to hold {port} back for it; delay the bridge's input instead"
+                yield source.problem(("nodes", name, "inputs", port), "BAD_DELAY", cause)
+
+
 def _check_engine(engine: str | None) -> None:
     if engine is not None and engine not in ENGINES:
         raise AisleError(f"there is no engine '{engine}'; {suggest(engine, ENGINES)}")
@@ -190,20 +232,3 @@ def _find_scene(name: str, folder: Path) -> Path:
 
 def _no_scene(path: Path) -> str:
     return f"there is no scene file {path}; the built-in scenes are: {', '.join(sorted(builtin_scenes()))}"
-
-
-def _import_file(file: Path) -> Any:
-    """Imports a file once, under a name of its own, and lets it import its neighbours as a script could."""
-    name = f"aisle_user_{file.stem}_{abs(hash(file)):x}"
-    if name not in sys.modules:
-        if str(file.parent) not in sys.path:
-            sys.path.append(str(file.parent))
-        spec = importlib.util.spec_from_file_location(name, file)
-        assert spec and spec.loader
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]

@@ -25,6 +25,7 @@ def scene_schema() -> dict[str, Any]:
 def graph_schema() -> dict[str, Any]:
     schema = Graph.model_json_schema()
     schema["$defs"]["Edge"] = {"anyOf": [{"type": "string", "pattern": "^[^/]+/[^/]+$"}, schema["$defs"]["Edge"]]}
+    schema["$defs"]["Stack"] = {"anyOf": [{"type": "string"}, schema["$defs"]["Stack"]]}
     return _DIALECT | schema
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import av
 import pytest
 
-from aisle_bridge.lockstep.commands import EpisodeResult
+from aisle_bridge.lockstep.outcomes import EpisodeResult
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.project import DEMO_GRAPH

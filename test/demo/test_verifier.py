@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from aisle_bridge.demo.verifier import Verifier
-from aisle_bridge.lockstep.commands import EpisodeResult
+from aisle_bridge.lockstep.outcomes import EpisodeResult
 
 from .bench import Bench, message
 

@@ -137,7 +137,7 @@ def test_a_seed_and_actions_give_one_digest(make):
 def test_a_camera_keeps_its_rate_and_its_last_frame_is_held(make):
     env = make(SCENE, observe="rgb_wrist")
     frames = [env.reset(seed=0)[0]["rgb_wrist"]] + [env.step(LOW)[0]["rgb_wrist"] for _ in range(10)]
-    assert [step for step in range(1, 11) if (frames[step] != frames[step - 1]).any()] == [4, 7, 10]
+    assert [step for step in range(1, 11) if (frames[step] != frames[step - 1]).any()] == [1, 4, 7, 10]
 
 
 @pytest.mark.parametrize(("action", "cause"), [(LOW[:7], "9 numbers"), (LOW * np.nan, "NaN"), (["a"] * 9, "numbers")])

@@ -101,11 +101,11 @@ class Arm(Participant):
     assert turns == {
         "reset_done": [1, 13],
         "poses": [1, 8, 13, 20],
-        "rgb_wrist": [5, 8, 11, 17, 20, 23],
+        "rgb_wrist": [2, 5, 8, 11, 14, 17, 20, 23],
         "joint_state": [*range(2, 13), *range(14, 25)],
     }
     assert all([seq for _, seq in found] == list(range(1, len(found) + 1)) for found in notes(tmp_path).values())
-    assert summary["frames"] == {"rgb_wrist": 6}
+    assert summary["frames"] == {"rgb_wrist": 8}
 
 
 @pytest.mark.parametrize("habit", ["1 / 0", "time.sleep(0.01)", "self.send('x')"])

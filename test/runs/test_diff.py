@@ -70,7 +70,7 @@ def test_physics_and_rendering_are_told_from_a_node(tmp_path, kinematic):
         kinematic.GenesisPhysics = engine
         runs.append(record(graph, engine.__name__, full_images=True)[1].path)
     assert where(aisle("diff", runs[0], runs[1])) == ("physics", 11, "bridge", "joint_state", "[6]")
-    assert where(aisle("diff", runs[0], runs[2])) == ("rendering", 5, "bridge", "rgb_overhead", "[3, 5, 1]")
+    assert where(aisle("diff", runs[0], runs[2])) == ("rendering", 2, "bridge", "rgb_overhead", "[3, 5, 1]")
 
 
 def test_another_seed_or_parameter_is_not_called_nondeterminism(tmp_path, kinematic):

@@ -80,7 +80,7 @@ def bridge_info(project: Project, scene: Scene, environment: Mapping[str, bytes]
         "env_hash": found,
         "sim_backend": scene.physics.backend,
         "step_without_reset": free_run,
-        "attesting": not free_run,
+        "attesting": not free_run and not any(node.stack for node in graph.nodes.values()),
         "perception": graph.perception,
         "segmentation_ids": segmentation_ids if graph.perception == "L1" else {},
         "calibration": {name: rig.describe() for name, rig in scene.rigs.items()}

@@ -11,12 +11,12 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, Field, PositiveInt, field_validator
 
 from aisle_bridge.files import CONFIG_DIR
-from aisle_bridge.lockstep.commands import EpisodeResult
 from aisle_bridge.lockstep.graph import Graph
 from aisle_bridge.lockstep.messages import encode_meta
+from aisle_bridge.lockstep.outcomes import Episode, EpisodeResult
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.sim.description.scene_file import GENESIS_ASSETS, SceneFile
@@ -31,7 +31,7 @@ type Status = Literal["finished", "failed", "interrupted"]
 
 
 class FileLocation(BaseModel):
-    """Where a file lay, in each way that may still hold on another machine."""
+    """Where a file was: several paths, of which one may still be right on another machine."""
 
     absolute: str
     from_run: str
@@ -83,7 +83,16 @@ class Setup(BaseModel):
                 yield f"{name} ({ours}, then {theirs})"
 
 
+class Followed(BaseModel):
+    """The recording whose commands a run took until `at_s`, in place of its own nodes'."""
+
+    run: str
+    at_s: float
+
+
 class Manifest(BaseModel):
+    """What a run was started with."""
+
     name: str
     started: str
     epoch: Annotated[int, Field(ge=1, lt=2**64)]
@@ -103,9 +112,23 @@ class Manifest(BaseModel):
     setup: Setup
     calibration_sha256: str
     bridge_info: dict[str, Any]
+    first_frame: bool = False
+    """Whether each camera gave a frame with an episode's first state. The first release did not."""
+    followed: Followed | None = None
+
+    @field_validator("graph", mode="before")
+    @classmethod
+    def _without_ros_sections(cls, graph: Any) -> Any:
+        """The first release had the key `ros`, for a node that ran outside the bridge."""
+        for node in graph["nodes"].values() if isinstance(graph, dict) and isinstance(graph.get("nodes"), dict) else ():
+            if isinstance(node, dict) and node.pop("ros", None):
+                node["placement"] = "external"
+        return graph
 
     @classmethod
-    def of(cls, loaded: LoadedGraph, settings: RunSettings, epoch: int, jitter: int | None) -> Self:
+    def of(
+        cls, loaded: LoadedGraph, settings: RunSettings, epoch: int, jitter: int | None, followed: Followed | None
+    ) -> Self:
         project, info = loaded.project, json.loads(loaded.info)
         assert settings.out
         return cls(
@@ -127,16 +150,28 @@ class Manifest(BaseModel):
             setup=Setup.of(loaded),
             calibration_sha256=hashlib.sha256(encode_meta(info["calibration"]).encode()).hexdigest(),
             bridge_info=info,
+            first_frame=True,
+            followed=followed,
         )
 
 
 class Ending(BaseModel):
+    """How a run ended."""
+
     status: Status
     """A run that was killed has no ending at all."""
     cause: str | None
     digest: str
     wall_s: float
     results: list[EpisodeResult]
+    """Every verdict that was sent. Count `Recording.episodes` instead."""
+    episodes: list[Episode] | None = None
+    """The first release did not store these, nor what follows."""
+    files: dict[str, str] = {}
+    """A hash of each module and file that the nodes used."""
+    cpu_s: dict[str, float] | None = None
+    """CPU seconds of `nodes/NAME`, `physics`, `recording` and `drawing`, and the process's `total`."""
+    stack: dict[str, Any] | None = None
 
 
 def changed(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> list[str]:
@@ -149,7 +184,7 @@ def changed(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") ->
 
 
 def extend_chain(chain: bytes, *parts: bytes) -> bytes:
-    """The hash chain, one link further on."""
+    """The next hash of the chain that covers the whole recording."""
     return hashlib.sha256(b"".join((chain, *parts))).digest()
 
 

@@ -2,7 +2,8 @@
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -13,7 +14,11 @@ from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.writer import MCAP0_MAGIC
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.lockstep.messages import Stamp
+from aisle_bridge.lockstep.commands import read_commands
+from aisle_bridge.lockstep.contract import EPISODE_RESULT, RESET, Contract
+from aisle_bridge.lockstep.messages import Message as TurnMessage
+from aisle_bridge.lockstep.messages import Stamp, Watermark
+from aisle_bridge.lockstep.outcomes import Episode, EpisodeLog
 from aisle_bridge.runs.recording.manifest import ENDING, FILE_NAME, FORMAT, MANIFEST, Ending, Manifest, extend_chain
 from aisle_bridge.runs.recording.turns import BODY, CDR, JOINTS, MAX_TURN_BYTES, TURNS, DamagedRecording, Turn
 
@@ -48,6 +53,44 @@ class Recording:
     def length(self) -> int:
         """In turns."""
         return self.last.turn + 1 if self.last else 0
+
+    @cached_property
+    def episodes(self) -> list[Episode]:
+        """Each episode and how it ended. `count_episodes` sums them up."""
+        if self.ending and self.ending.episodes is not None:
+            return self.ending.episodes
+        return self._episodes_from_turns() if self.last else []
+
+    def bridge_inputs(self, turn: Turn, names: Iterable[str] | None = None) -> dict[str, list[TurnMessage]]:
+        """What the bridge got in a turn on these inputs, or on all. An input whose sender did not close is absent."""
+        edges, marks = self.manifest.graph.bridge.inputs, dict[str, Watermark | None]()
+        found = {}
+        for name in edges if names is None else [name for name in names if name in edges]:
+            edge = edges[name]
+            if edge.node not in marks:
+                marks[edge.node] = turn.mark(edge.node)
+            if mark := marks[edge.node]:
+                found[name] = [message for message in mark.messages if message.port == edge.port]
+        return found
+
+    def _episodes_from_turns(self) -> list[Episode]:
+        assert self.last
+        log = EpisodeLog(self.manifest.graph, self.manifest.bridge_info["dt"])
+        contract = Contract(dt_ns=0, n_envs=self.manifest.n_envs, ports={}, commands={})
+        for turn in self.turns():
+            is_last = turn.stamp == self.last
+            if is_last and self.status != "finished":
+                break  # it was never committed
+            inputs = self.bridge_inputs(turn, (RESET, EPISODE_RESULT))
+            commands = read_commands(contract, [(name, name, sent) for name, sent in inputs.items() if sent])
+            for result in commands.results:
+                log.judge(result, turn.stamp)
+            if is_last:
+                log.finish(turn.stamp)
+            else:
+                for reset in commands.resets:
+                    log.reset(reset.env, reset.seed, turn.stamp)
+        return log.episodes(self.last)
 
     def turns(self) -> Iterator[Turn]:
         """Those that were there when it was opened, since its run may still be going on."""

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,6 @@ from aisle_bridge.runs.recording.manifest import (
     MANIFEST,
     Ending,
     Manifest,
-    Status,
     extend_chain,
 )
 from aisle_bridge.runs.runtime.interrupts import uninterrupted
@@ -84,11 +83,11 @@ class RecordingFile:
 class Recorder:
     """Any method raises a Fault if the file cannot be written."""
 
-    def __init__(self, loaded: LoadedGraph, settings: RunSettings, epoch: int, jitter: int | None) -> None:
+    def __init__(self, loaded: LoadedGraph, settings: RunSettings, manifest: Manifest) -> None:
         assert settings.out
-        plan, manifest = loaded.project.plan, Manifest.of(loaded, settings, epoch, jitter)
+        plan = loaded.project.plan
         self._path, self._scene, self._full_images = settings.out / FILE_NAME, loaded.scene, settings.full_images
-        self._participants = plan.flow
+        self._participants, self._joints_port = plan.flow, loaded.scene.contract.first_state
         self._waiting: list[tuple[TurnMessages, NDArray[Any], NDArray[Any]]] = []
         self._turn, self._flushed, self._whole = -1, time.monotonic(), True
         with self._writing():
@@ -96,9 +95,9 @@ class Recorder:
             self._file.flush()
 
     def add(self, opened: TurnMessages) -> None:
-        """Takes a turn as it opens. What the nodes send in it is read from the round later."""
+        """Takes a turn as it opens. What the nodes send in it is read from `opened` later."""
         self._turn += 1
-        self._waiting.append((opened, self._scene.state(), self._scene.read("joint_state")))
+        self._waiting.append((opened, self._scene.state(), self._scene.read(self._joints_port)))
         if len(self._waiting) > LAG and not self._full_images:  # lets the renderer have its memory back
             marks = self._waiting[-1 - LAG][0].marks
             marks[BRIDGE] = _with_hashes(marks[BRIDGE])
@@ -115,12 +114,12 @@ class Recorder:
             with self._writing():
                 self._write(batch)
 
-    def finish(self, status: Status, cause: str | None, summary: Mapping[str, Any]) -> None:
+    def finish(self, ending: Ending) -> None:
         """Writes the rest, with as much as there is of the last turn."""
         if self._whole:
             with self._writing():
                 self._write(len(self._waiting))
-                self._file.finish(Ending.model_validate({**summary, "status": status, "cause": cause}))
+                self._file.finish(ending)
 
     def close(self) -> None:
         self._file.close()

@@ -35,7 +35,13 @@ class Replay:
         self.verified = 0
         """How many turns have matched."""
         self._recording, self._stage, self._viewers = recording, stage, viewers
-        self._bridge = LockstepBridge(stage.project.plan, stage.scene, recording.manifest.epoch, time.perf_counter)
+        self._bridge = LockstepBridge(
+            stage.project.plan,
+            stage.scene,
+            recording.manifest.epoch,
+            time.perf_counter,
+            first_frame=recording.manifest.first_frame,
+        )
         self._unchecked: deque[tuple[Turn, Watermark, NDArray[Any]]] = deque()
 
     def turns(self) -> Iterator[tuple[Turn, Watermark]]:

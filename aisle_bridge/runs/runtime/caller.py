@@ -38,7 +38,7 @@ class Caller:
         self.inputs = self.endpoint.begin()
 
     def close(self, stamp: Stamp, outputs: Iterable[Output], shutdown: bool = False) -> None:
-        """Closes the turn that `stamp` names. Raises Refusal for a bad call, and Fault if the run then fails."""
+        """Closes the turn that `stamp` names. Raises CallRefused for a bad call, and Fault if the run then fails."""
         endpoint = self.endpoint
         try:
             if not endpoint.stamp:
@@ -47,7 +47,7 @@ class Caller:
                 raise stamp_fault(stamp, endpoint.stamp, endpoint.name, None)
             for port, data, env_id, meta in outputs:
                 endpoint.send(port, data, env_id, meta or {})
-            self._session.bridge.vet(endpoint.name, endpoint.sent, shutdown)
+            self._session.bridge.check_commands(endpoint.name, endpoint.sent, shutdown)
         except Fault as fault:
             endpoint.retract()
             raise CallRefused(fault) from None

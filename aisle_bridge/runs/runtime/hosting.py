@@ -11,6 +11,7 @@ from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.messages import Message, Watermark
 from aisle_bridge.lockstep.participant import Participant, RunSettings, attach
 from aisle_bridge.runs.project import Project
+from aisle_bridge.runs.user_code import UserCode
 
 
 class TurnWorker(Protocol):
@@ -23,7 +24,7 @@ class TurnWorker(Protocol):
 
 
 class Host:
-    """A Participant, started."""
+    """Creates and starts a node's Participant, and calls its handlers in each turn."""
 
     def __init__(self, project: Project, endpoint: NodeEndpoint, info: str, run: RunSettings) -> None:
         self.endpoint = endpoint
@@ -60,7 +61,7 @@ def start(project: Project, name: str, endpoint: NodeEndpoint | None, info: str,
         participant.on_start()
     except Fault:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise failure(name, None, 0, error) from error
     return participant
 
@@ -74,7 +75,8 @@ def feed_tap(tap: Participant, inputs: Sequence[tuple[str, Message]]) -> None:
 def failure(node: str, port: str | None, turn: int, error: BaseException) -> Fault:
     """A fault that carries the traceback of the user's code, without our frames above it."""
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals["__name__"] in (__name__, Participant.__module__, Project.__module__):
+    ours = (__name__, Participant.__module__, Project.__module__, UserCode.__module__)
+    while frames and frames.tb_frame.f_globals.get("__name__") in ours:
         frames = frames.tb_next
     lines = traceback.format_exception(type(error), error, frames)
     return Fault(Code.NODE_FAILED, node, port, turn, f"it raised\n{''.join(lines).rstrip()}")

@@ -1,4 +1,4 @@
-"""What outlives an epoch: a graph, its built scene and their announcement."""
+"""A loaded graph and its built scene, reused from one run to the next."""
 
 from aisle_bridge.lockstep.messages import BRIDGE
 from aisle_bridge.runs.project import Project

@@ -1,21 +1,28 @@
-"""One epoch of a graph in the bridge's process: it routes each turn between the barrier and the nodes here."""
+"""One run of a graph in the bridge's process. It routes each turn between the barrier and the nodes here."""
 
 import json
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
 from typing import Any, Self
 
+from aisle_bridge.errors import encodable
 from aisle_bridge.lockstep.bridge import LockstepBridge
 from aisle_bridge.lockstep.endpoint import NodeEndpoint
 from aisle_bridge.lockstep.faults import Fault
 from aisle_bridge.lockstep.messages import BRIDGE, Message, Watermark
+from aisle_bridge.lockstep.outcomes import Episode, count_episodes
 from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.episode_table import write_episode_table
+from aisle_bridge.runs.provenance.used_files import used_files
+from aisle_bridge.runs.recording.manifest import Ending, Followed, Manifest, Status
 from aisle_bridge.runs.recording.writer import Recorder
 from aisle_bridge.runs.runtime.hosting import Host, TurnWorker
 from aisle_bridge.runs.runtime.jitter import Jitter
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.runs.runtime.stacks import StackWorker, stack_host
 from aisle_bridge.runs.runtime.taps import Tap
 from aisle_bridge.runs.runtime.watchdog import HandlerTimeout, interrupting
 
@@ -32,6 +39,8 @@ def new_epoch() -> int:
 class Session:
     """Add its nodes, `start` it, and `commit` whenever it is `complete`. Any of these can raise a Fault."""
 
+    followed: Followed | None = None
+
     def __init__(self, loaded: LoadedGraph, settings: RunSettings, jitter: int | None = None) -> None:
         self.loaded, self.settings, self.plan = loaded, settings, loaded.project.plan
         self.epoch = new_epoch()
@@ -39,6 +48,10 @@ class Session:
         self.finished = False
         self.work_ns: Counter[str] = Counter()
         """Wall time that each participant has spent in its turns."""
+        self.files: dict[str, str] = {}
+        """Once a recorded run has ended, a hash of each module and file that its nodes used."""
+        self._cpu_ns: Counter[str] = Counter()
+        self._stack_worker: StackWorker | None = None
         self._barrier = self.bridge.barrier
         self._jitter = None if jitter is None else Jitter(jitter)
         self._workers: dict[str, list[TurnWorker]] = {}
@@ -46,21 +59,26 @@ class Session:
         self._pending: deque[tuple[TurnWorker | None, str, Watermark | Message]] = deque()
         self._began = self._opened = self._ended = 0.0
         self._in_handler = False
-        self._stack = ExitStack()
+        self._undo = ExitStack()
         self._jitter_seed = jitter
         self._recorder: Recorder | None = None
         self._fault: Fault | None = None
 
     def __enter__(self) -> Self:
-        if self.settings.out:
-            self._recorder = Recorder(self.loaded, self.settings, self.epoch, self._jitter_seed)
-            self._stack.callback(self._recorder.close)
-            self._stack.push(self._finish_recording)
-        self._stack.enter_context(interrupting(self._overdue_handler))
+        with ExitStack() as undo:
+            self.loaded.project.begin_run()
+            undo.enter_context(self.loaded.project.code.active())
+            if self.settings.out:
+                manifest = Manifest.of(self.loaded, self.settings, self.epoch, self._jitter_seed, self.followed)
+                self._recorder = Recorder(self.loaded, self.settings, manifest)
+                undo.callback(self._recorder.close)
+                undo.push(self._finish_recording)
+            undo.enter_context(interrupting(self._overdue_handler))
+            self._undo = undo.pop_all()
         return self
 
     def __exit__(self, *exception: Any) -> None:
-        self._stack.__exit__(*exception)
+        self._undo.__exit__(*exception)
 
     def endpoint(self, name: str) -> NodeEndpoint:
         return NodeEndpoint(self.plan, name, self.epoch)
@@ -69,14 +87,23 @@ class Session:
         """Starts these nodes' classes in this process."""
         project, info = self.loaded.project, self.loaded.info
         for name in names:
-            if name in self.plan.taps:
+            if project.graph.nodes[name].stack:
+                self.add_stack(stack_host(name)(self, name))
+            elif name in self.plan.taps:
                 tap = Tap(project, name, info, self.settings)
-                self._stack.callback(tap.stop)
+                self._undo.callback(tap.stop)
                 self.forward({wire.node for wire in self.plan.wires[name]}, tap.offer)
             else:
                 host = Host(project, self.endpoint(name), info, self.settings)
-                self._stack.callback(host.stop)
+                self._undo.callback(host.stop)
                 self.add(host)
+
+    def add_stack(self, worker: StackWorker) -> None:
+        """Brings a ROS 2 stack up, and stops it when the run ends."""
+        self._stack_worker = worker
+        self._undo.callback(worker.stop)
+        worker.start()
+        self.add(worker)
 
     def add(self, worker: TurnWorker) -> None:
         for sender in sorted(self.plan.senders(worker.endpoint.name)):
@@ -89,6 +116,7 @@ class Session:
 
     def start(self) -> None:
         self._began = time.monotonic()
+        self._cpu_ns["total"], self._cpu_ns["drawing"] = -time.process_time_ns(), -self._drawing_ns()
         self._open(self.bridge.start())
 
     def post(self, mark: Watermark) -> None:
@@ -102,7 +130,10 @@ class Session:
 
     def commit(self) -> None:
         """Steps or resets, opens the next turn and runs the nodes here as far as they can go."""
-        if mark := self.bridge.commit():
+        began = time.thread_time_ns()
+        mark = self.bridge.commit()
+        self._cpu_ns["physics"] += time.thread_time_ns() - began
+        if mark:
             self._open(mark)
         else:
             self.finished = True
@@ -120,40 +151,76 @@ class Session:
         """For when the turn has been waiting for a reason that no budget covers."""
         self._opened = time.monotonic()
 
+    @property
+    def episodes(self) -> list[Episode]:
+        return self.bridge.episode_log.episodes(self.bridge.stamp)
+
+    def progress(self) -> dict[str, Any]:
+        """The part of the summary that costs nothing to ask for."""
+        _, turn, sim_time_ns = self.bridge.stamp
+        pace = {"turns": turn + 1, "sim_s": sim_time_ns / 1e9, "wall_s": self._ended - self._began}
+        return pace | {"episodes": max(self.bridge.resets, len(self.bridge.results))}
+
     def summary(self, fault: Fault | None = None) -> dict[str, Any]:
         """The run so far, as the commands report it. A fault given inside the `with` block ends up in the recording."""
         self._fault = fault or self._fault
         bridge, info = self.bridge, json.loads(self.loaded.info)
-        results = [result for result in bridge.results if result.verifier == "oracle"]
+        episodes = self.episodes
+        count = count_episodes(episodes)
         summary = {
             "ok": fault is None,
             "attesting": info["attesting"],
             "digest": bridge.digest.hex(),
             "env_hash": info["env_hash"],
-            "turns": bridge.stamp.turn + 1,
-            "sim_s": bridge.stamp.sim_time_ns / 1e9,
-            "wall_s": self._ended - self._began,
+            **self.progress(),
             "frames": dict(bridge.observer.frames),
-            "episodes": max(bridge.resets, len(results)),
-            "successes": sum(result.status == "success" for result in results),
-            "results": [result.model_dump() for result in results],
+            "episodes": count.episodes,
+            "judged": bridge.episode_log.judged,
+            "successes": count.successes,
+            "unfinished": count.unfinished,
+            "results": [
+                asdict(each) | {"verifier": "oracle"} for each in episodes if each.status in ("success", "fail")
+            ],
             "out": self.settings.out and str(self.settings.out),
         }
+        if self._stack_worker:
+            summary["stack"] = self._stack_worker.report()
         if fault:
             summary["error"] = fault.describe()
         return summary
 
     def _finish_recording(self, _: object, error: BaseException | None, __: object) -> None:
-        assert self._recorder
-        if cause := error if isinstance(error, Exception) else self._fault:
-            text = str(cause) if isinstance(cause, Fault) else f"{type(cause).__name__}: {cause}"
-            self._recorder.finish("failed", text, self.summary())
-        else:
-            self._recorder.finish("finished" if self.finished else "interrupted", None, self.summary())
+        assert self._recorder and self.settings.out
+        cause = error if isinstance(error, Exception) else self._fault
+        status: Status = "failed" if cause else "finished" if self.finished else "interrupted"
+        text = cause and encodable(str(cause) if isinstance(cause, Fault) else f"{type(cause).__name__}: {cause}")
+        if self._began:
+            self._cpu_ns.update(total=time.process_time_ns(), drawing=self._drawing_ns())
+        self.files, episodes = used_files(self.loaded.project, self.settings.out), self.episodes
+        ending = Ending(
+            status=status,
+            cause=text or None,
+            digest=self.bridge.digest.hex(),
+            wall_s=self._ended - self._began,
+            results=self.bridge.results,
+            episodes=episodes,
+            files={encodable(name): found for name, found in self.files.items()},
+            cpu_s={name: ns / 1e9 for name, ns in self._cpu_ns.items()},
+            stack=self._stack_worker.report() if self._stack_worker else None,
+        )
+        self._recorder.finish(ending)
+        if self.bridge.episode_log.judged and status != "failed":
+            with suppress(FileExistsError):  # a node's own file of that name stays
+                write_episode_table(self.settings.out, [({}, episode) for episode in episodes], "x")
+
+    def _drawing_ns(self) -> int:
+        return getattr(self.loaded.scene, "drawing_ns", 0)
 
     def _open(self, mark: Watermark) -> None:
         if self._recorder:
+            began = time.thread_time_ns()
             self._recorder.add(self._barrier.inbox.current)
+            self._cpu_ns["recording"] += time.thread_time_ns() - began
         self._opened = self._ended = time.monotonic()
         self.post(mark)
 
@@ -189,6 +256,7 @@ class Session:
                 self._route(mark)
 
     def _work(self, worker: TurnWorker) -> Watermark | None:
+        began = time.thread_time_ns()
         try:
             self._in_handler = True
             mark = worker.work()
@@ -199,6 +267,7 @@ class Session:
         except BaseException:
             self._in_handler = False
             raise
+        self._cpu_ns[f"nodes/{worker.endpoint.name}"] += time.thread_time_ns() - began
         self.watch()
         return mark
 
