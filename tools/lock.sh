@@ -6,6 +6,6 @@ compile() {
     uv pip compile --quiet --no-header --no-annotate --python-version 3.12 "$@"
 }
 
-compile pyproject.toml --extra sim --group dev --universal -o tools/pins.txt "$@"
+compile pyproject.toml --extra export --extra sim --extra view --group dev --universal -o tools/pins.txt "$@"
 compile --group ros-wheels --constraints tools/pins.txt --python-platform x86_64-manylinux_2_35 \
     -o tools/pins-ros-wheels.txt "$@"

@@ -8,7 +8,7 @@ need libegl1 libgl1 libgl1-mesa-dri libxrender1
 
 install_packages() {
     echo "Installing Genesis, torch and the rest into .venv. The first time, this downloads about 3 GB." >&2
-    pip_install .venv --editable '.[sim]' --group dev
+    pip_install .venv --editable '.[export,sim,view]' --group dev
     compile_bytecode .venv/bin/python .venv/lib
 }
 
