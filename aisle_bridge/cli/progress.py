@@ -4,20 +4,23 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.text import Text
 
+from aisle_bridge.errors import one_line
 from aisle_bridge.lockstep.messages import Stamp
-from aisle_bridge.runs.campaign.worker import SUCCESS, Trial
 from aisle_bridge.runs.project import Project
 from aisle_bridge.runs.replay.scene import Viewer
 from aisle_bridge.runs.runtime.interrupts import interrupt
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.summary import pace
+
+if TYPE_CHECKING:
+    from aisle_bridge.runs.campaign.jobs import Trial
 
 
 @contextmanager
@@ -58,20 +61,29 @@ def showing_turns(turns: int) -> Iterator[Viewer]:
 
 
 @contextmanager
-def showing_trials(done: Sequence[Trial], total: int) -> Iterator[Callable[[Trial], None]]:
-    """A line for each failure. A terminal also gets a bar, and a log a line for each twentieth."""
-    count, failures = len(done), sum(trial.outcome != SUCCESS for trial in done)
+def showing_trials(
+    done: Sequence["Trial"], total: int
+) -> Iterator[tuple[Callable[["Trial"], None], Callable[[str], None]]]:
+    """Functions that show a finished seed and a message.
 
-    def show(trial: Trial) -> None:
-        nonlocal count, failures
-        count, failures = count + 1, failures + (trial.outcome != SUCCESS)
-        bar.update(task, completed=count, description=f"{failures} failed")
-        if trial.outcome != SUCCESS or (bar.disable and count * 20 % total < 20):
-            bar.console.out(f"{count} of {total}, seed {trial.seed}: {trial.outcome}", highlight=False)
+    Each failure gets a line. A terminal also gets a bar, and a log a line for each twentieth of the seeds.
+    """
+    count, failures = len(done), sum(trial.failed for trial in done)
+
+    def announce(text: str) -> None:
+        bar.console.out(one_line(text), highlight=False)
+
+    def show(trial: "Trial") -> None:
+        nonlocal count, failures, total
+        count, failures = count + 1, failures + trial.failed
+        total = max(total, count)  # seeds may have to run again
+        bar.update(task, completed=count, total=total, description=f"{failures} failed")
+        if trial.failed or (bar.disable and count * 20 % total < 20):
+            announce(f"{count} of {total}, seed {trial.seed}: {trial.outcome}")
 
     with _bar() as bar:
         task = bar.add_task(f"{failures} failed", total=total, completed=count)
-        yield show
+        yield show, announce
 
 
 @contextmanager

@@ -52,6 +52,11 @@ class LockstepBridge:
 
     def commit(self) -> Watermark | None:
         """Carries out a complete turn and opens the next, unless it ends the run. A fault leaves physics untouched."""
+        commands = self.close_turn()
+        return commands and self.open_turn(commands)
+
+    def close_turn(self) -> TurnCommands | None:
+        """The first half of `commit`: checks the turn's commands and sets the targets. None if the run has ended."""
         sent = self.barrier.commit()
         inputs = [(name, source[0], sent.ordered(source)) for name, source in self._sources if source in sent.messages]
         commands = read_commands(self._contract, inputs)
@@ -67,6 +72,10 @@ class LockstepBridge:
             motions = self._delayed.release(self.stamp, motions, [reset.env for reset in commands.resets])
         # This holds in a reset turn too. A reset overwrites its own env's targets, and the other envs keep theirs.
         self._apply(motions)
+        return commands
+
+    def open_turn(self, commands: TurnCommands) -> Watermark:
+        """The second half of `commit`: resets or steps, and publishes the new state."""
         self.barrier.open(mark := self._reset(commands) if commands.resets else self._step())
         return mark
 

@@ -1,7 +1,7 @@
 """The episodes of a run and how each one ended. Every summary, report and campaign counts them with this code."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -84,6 +84,11 @@ class EpisodeCount(NamedTuple):
 def count_episodes(episodes: Iterable[Episode]) -> EpisodeCount:
     counts = Counter(episode.status for episode in episodes)
     return EpisodeCount(counts.total(), counts["success"], counts["fail"], counts["unfinished"])
+
+
+def first_failure(episodes: Sequence[Episode], judged: bool) -> str | None:
+    """Why a finished run does not count as a success, if it does not. `judged` says that it had a verifier."""
+    return next((each.failure for each in episodes if each.failure), NO_VERDICT if judged and not episodes else None)
 
 
 class EpisodeLog:

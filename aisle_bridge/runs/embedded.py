@@ -43,10 +43,14 @@ def load(
 def run_session(
     session: Session, progress: Progress | None = None, *, taps: bool = True, viewers: Viewers = ()
 ) -> dict[str, Any]:
-    """Takes all the turns of a new session, and returns its summary, which holds the fault if there was one.
+    """Takes all the turns of a new session, and returns its summary, which holds the fault if there was one."""
+    return session.summary(take_turns(session, progress, taps=taps, viewers=viewers))
 
-    The result is the same without `taps`.
-    """
+
+def take_turns(
+    session: Session, progress: Progress | None = None, *, taps: bool = True, viewers: Viewers = ()
+) -> Fault | None:
+    """Runs a new session to its end. The result is the same without `taps`."""
     try:
         with handling_ctrl_c(), session:
             session.host(name for name in session.plan.graph.nodes if taps or name not in session.plan.taps)
@@ -60,8 +64,8 @@ def run_session(
                     progress(session.progress())
                     shown = now
     except Fault as fault:
-        return session.summary(fault)
-    return session.summary()
+        return fault
+    return None
 
 
 def run_on(

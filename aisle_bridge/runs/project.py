@@ -98,6 +98,10 @@ class Project:
         self._refuse(source.problem(*violation) for violation in violations(graph, contract))
         self.plan = Plan(with_episodes(graph))
         self.graph = self.plan.graph
+        ports = contract.ports
+        self.camera_ports = [name for name in self.plan.outputs[BRIDGE] if name in ports and ports[name].camera]
+        """Those that a node consumes."""
+        self.stack = next((node.stack for node in self.graph.nodes.values() if node.stack), None)
         named = {name: (node.participant or "").rpartition(":")[0] for name, node in self.graph.nodes.items()}
         scripts = [self.class_file(name) for name, where in named.items() if where.endswith(".py")]
         packages = [where.partition(".")[0] for where in named.values() if where and not where.endswith(".py")]

@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -33,6 +34,18 @@ def is_installed(path: str) -> bool:
     return path.startswith(_SYSTEM_FOLDERS) or "/site-packages/" in path or "/dist-packages/" in path
 
 
+@dataclass
+class RunImports:
+    """The copy of a project's modules that one run has, and the files that the run has used."""
+
+    modules: dict[str, ModuleType] = field(default_factory=dict)
+    """Filled while they are out of `sys.modules`."""
+    imported: set[Path] = field(default_factory=set)
+    read: set[Path] = field(default_factory=set)
+    written: set[Path] = field(default_factory=set)
+    since_ns: int = field(default_factory=time.time_ns)
+
+
 class UserCode:
     """`scripts` are the files, and `packages` the top-level modules, that a graph names as its nodes' classes.
 
@@ -47,10 +60,12 @@ class UserCode:
         self._syntax: dict[Path, ast.AST] = {}
         self._own: set[str] = set()
         """The top-level names of the modules that it has imported."""
-        self._modules: dict[str, ModuleType] = {}
+        self._reloadable: set[str] = set()
+        """The full names of those modules. A package with native code is left out: it cannot be loaded twice."""
+        self._native: set[str] = set()
         self._hidden: dict[str, ModuleType] = {}
         self._added_folders: list[str] = []
-        self._start_log()
+        self.run = RunImports()
 
     def source(self, file: Path) -> bytes:
         if file not in self._sources:
@@ -77,23 +92,31 @@ class UserCode:
         """Imports a script under a name of its own, and lets it import its neighbours."""
         name = f"aisle_user_{file.stem.replace('.', '_')}_{abs(hash(file)):x}"
         with self.active(), _lock:
-            if name not in self._own:
+            if getattr(getattr(sys.modules.get(name), "__loader__", None), "owner", None) is not self:
                 spec = importlib.util.spec_from_file_location(name, file, loader=_Loader(self, name, str(file)))
                 assert spec and spec.loader
                 module = sys.modules[name] = importlib.util.module_from_spec(spec)
-                spec.loader.exec_module(module)
                 self._own.add(name)
+                self._reloadable.add(name)
+                try:
+                    spec.loader.exec_module(module)
+                except BaseException:
+                    del sys.modules[name]
+                    raise
             return sys.modules[name]
 
     def renew(self) -> None:
         """Forgets the modules, so that the next import gives new globals and new classes."""
         with _lock:
-            if was_active := _active is self:
-                _switch(None)
-            self._own, self._modules = set(), {}
-            self._start_log()
-            if was_active:
-                _switch(self)
+            self.resume(RunImports())
+
+    def resume(self, run: RunImports) -> None:
+        """Swaps in another run's modules. It is quick enough for runs that take turns in one process."""
+        if _active is self and run is not self.run:
+            loaded = sys.modules
+            self.run.modules = {name: loaded.pop(name) for name in self._reloadable if name in loaded}
+            loaded.update(run.modules)
+        self.run = run
 
     def activate(self) -> None:
         _switch(self)
@@ -107,7 +130,7 @@ class UserCode:
             _switch(previous)
 
     def compile(self, path: str) -> CodeType:
-        self.imported.add(Path(path))
+        self.run.imported.add(Path(path))
         if path not in self._compiled:
             self._compiled[path] = compile(self.source(Path(path)), path, "exec", dont_inherit=True)
         return self._compiled[path]
@@ -126,22 +149,20 @@ class UserCode:
             self._own.add(name)
         if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _Loader(self, name, spec.origin)
+        elif spec and spec.origin and spec.origin.endswith(tuple(EXTENSION_SUFFIXES)):
+            self._native.add(top)
+            self._reloadable = {each for each in self._reloadable if each.partition(".")[0] != top}
+        if spec and top not in self._native:
+            self._reloadable.add(name)
         return spec
 
     def note_open(self, file: Any, flags: int, frame: FrameType | None) -> None:
         """Notes a file if the project's code opened it, by itself or through a library, but not by an import."""
         while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
             if frame.f_code.co_filename in self._compiled:
-                (self.written if flags & _WRITING else self.read).add(Path(os.fsdecode(file)).absolute())
+                (self.run.written if flags & _WRITING else self.run.read).add(Path(os.fsdecode(file)).absolute())
                 return
             frame = frame.f_back
-
-    def _start_log(self) -> None:
-        self.imported: set[Path] = set()
-        self.read: set[Path] = set()
-        self.written: set[Path] = set()
-        self.since_ns = time.time_ns()
-        """When the three sets of files above were last emptied."""
 
     def _is_users(self, name: str, spec: ModuleSpec) -> bool:
         where = spec.origin if spec.has_location else next(iter(spec.submodule_search_locations or ()), None)
@@ -163,16 +184,16 @@ class UserCode:
         loaded = {name: spec for name in names if (spec := getattr(sys.modules.get(name), "__spec__", None))}
         users = {name for name, spec in loaded.items() if self._is_users(name, spec) and _usual_spec(name)}
         self._hidden = _take_modules(users | self._own)
-        sys.modules.update(self._modules)
+        sys.modules.update(self.run.modules)
         sys.meta_path.insert(0, self)
         _watch_opens()
 
     def _leave(self) -> None:
         sys.meta_path.remove(self)
-        self._modules = _take_modules(self._own)
+        modules = self.run.modules = _take_modules(self._own)
         sys.modules.update(self._hidden)
         # A script's name is its own, so it may stay: what a node has made can then still be pickled.
-        sys.modules.update({name: module for name, module in self._modules.items() if name.startswith("aisle_user_")})
+        sys.modules.update({name: module for name, module in modules.items() if name.startswith("aisle_user_")})
         sys.path[:] = [folder for folder in sys.path if folder not in self._added_folders]
 
 
@@ -181,10 +202,10 @@ class _Loader(SourceFileLoader):
 
     def __init__(self, code: UserCode, name: str, path: str) -> None:
         super().__init__(name, path)
-        self._code = code
+        self.owner = code
 
     def get_code(self, fullname: str) -> CodeType:
-        return self._code.compile(self.path)
+        return self.owner.compile(self.path)
 
 
 def _switch(code: UserCode | None) -> UserCode | None:

@@ -17,10 +17,10 @@ from scipy.stats import binomtest
 
 from aisle_bridge.errors import AisleError
 from aisle_bridge.runs.campaign.driver import Campaign
-from aisle_bridge.runs.campaign.journal import Journal, NotAttesting
+from aisle_bridge.runs.campaign.jobs import SeedReport, Trial
+from aisle_bridge.runs.campaign.journal import Journal, JournalLine
 from aisle_bridge.runs.campaign.results import wilson
 from aisle_bridge.runs.campaign.seeds import format_seeds, parse_seeds
-from aisle_bridge.runs.campaign.worker import SeedReport, Trial
 from aisle_bridge.runs.recording.reader import Recording
 from runs.rig import HERE, aisle, aisle_text, project, record, start, wait_until
 
@@ -43,6 +43,7 @@ def test_each_seed_has_the_digest_of_a_run_of_its_own(tmp_path, workers):
     assert digests(results) == alone(graph, range(8))
     assert len(set(digests(results).values())) == 8
     assert (results["ok"], results["successes"]) == (True, 6)
+    assert (results["repeatable"], len(results["rechecked"])) == (True, 3)
     assert json.loads((out / "results.json").read_text()) == results
 
 
@@ -127,15 +128,13 @@ def test_a_pinned_env_hash_that_differs_ends_the_campaign(tmp_path):
     assert answer["error"]["code"] == "ENV_HASH_MISMATCH"
 
 
-def test_a_run_that_is_not_attesting_or_of_another_release_does_not_count(tmp_path):
+def test_a_run_with_other_libraries_does_not_count(tmp_path):
     setup = record(project(tmp_path))[1].manifest.setup
     older = setup.model_copy(update={"versions": setup.versions | {"numpy": "1.0"}})
-    with closing(Journal(tmp_path, {})) as journal:
-        journal.add(SeedReport(Trial(seed=0, outcome="success"), setup))
-        with pytest.raises(NotAttesting):
-            journal.add(SeedReport(Trial(seed=1, outcome="success"), setup, attesting=False))
+    with closing(Journal(tmp_path, JournalLine(files={}))) as journal:
+        journal.add(SeedReport(Trial(seed=0, outcome="success"), setup, {}))
         with pytest.raises(AisleError, match=r"numpy \(.*, then 1.0\)"):
-            journal.add(SeedReport(Trial(seed=2, outcome="success"), older))
+            journal.add(SeedReport(Trial(seed=2, outcome="success"), older, {}))
         assert list(journal.trials) == [0]
 
 

@@ -1,17 +1,77 @@
-"""A campaign's results: counts with confidence intervals, and JUnit XML."""
+"""A campaign's results, made from its journal: rates and means with their 95% intervals, and a row for each seed."""
 
+import json
 import math
-import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from statistics import NormalDist
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from statistics import NormalDist, fmean, stdev
 from typing import Any
-from xml.etree import ElementTree
 
-from aisle_bridge.runs.campaign.worker import SUCCESS, Trial
+from aisle_bridge.lockstep.outcomes import Episode
+from aisle_bridge.runs.campaign.jobs import FINISHED, SUCCESS, Trial
+from aisle_bridge.runs.campaign.journal import CampaignHistory
+from aisle_bridge.runs.campaign.junit import junit
+from aisle_bridge.runs.campaign.seeds import format_seeds
+from aisle_bridge.runs.episode_table import write_episode_table
+from aisle_bridge.runs.recording.manifest import FILE_NAME
+from aisle_bridge.runs.summary import mean_metrics
 
+RESULTS, JUNIT = "results.json", "junit.xml"
 _Z = NormalDist().inv_cdf(0.975)
-_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def read_campaign(folder: Path | str) -> dict[str, Any]:
+    """The results of a campaign as far as it has come, in the form of its results.json."""
+    return results_of(CampaignHistory(Path(folder)))
+
+
+def results_of(history: CampaignHistory, min_success: float | None = None) -> dict[str, Any]:
+    trials, judged, graph = [trial for _, trial in sorted(history.trials.items())], history.judged, history.header.graph
+    runs = [_run(history, trial) for trial in trials]
+    distinct = {(run["trajectory"] or run["seed"], run["outcome"], *run["metrics"].items()) for run in runs}
+    same_run = len(runs) > 1 and len(distinct) == 1
+    successes = sum(trial.outcome == SUCCESS for trial in trials)
+    repeatable = not any(check.differing for check in history.rechecks) if history.rechecks else None
+    enough = not judged or (bool(trials) and successes / len(trials) >= (1 if min_success is None else min_success))
+    return {
+        "ok": enough and repeatable is not False and not any(trial.error for trial in trials),
+        "seeds": len(trials),
+        "judged": judged,
+        "successes": successes,
+        "outcomes": _outcomes(trials, judged, same_run),
+        "metrics": _metrics(runs, same_run),
+        "same_run": same_run,
+        "repeatable": repeatable,
+        "rechecked": sorted({seed for check in history.rechecks for seed in check.seeds}),
+        "notes": list(_notes(history, same_run)),
+        "env_hash": history.setup and history.setup.env_hash,
+        "setup": history.setup and history.setup.model_dump(),
+        "settings": list(graph.settings) if graph else [],
+        "command": graph and graph.command,
+        "out": str(history.folder),
+        "runs": runs,
+    }
+
+
+def write_results(history: CampaignHistory, results: Mapping[str, Any]) -> None:
+    folder, graph = history.folder, history.header.graph
+    (folder / RESULTS).write_text(json.dumps(results))
+    (folder / JUNIT).write_bytes(junit({graph.path.stem if graph else folder.name: results}))
+    write_episode_table(folder, episode_rows(history, {}))
+
+
+def episode_rows(history: CampaignHistory, leading: Mapping[str, Any]) -> list[tuple[Mapping[str, Any], Episode]]:
+    """For `episodes.csv`. A run that ended before its first episode gets a row too, so that no seed is missing."""
+    return [
+        ({**leading, "run_seed": seed, "outcome": trial.outcome}, episode)
+        for seed, trial in sorted(history.trials.items())
+        for episode in trial.episodes or [Episode(env_id=0, seed=seed, goal_id="")]
+    ]
+
+
+def seed_folder(campaign: Path, seed: int, failed: bool) -> Path:
+    return campaign / ("failures" if failed else "successes") / f"seed-{seed}"
 
 
 def wilson(count: int, total: int) -> tuple[float, float]:
@@ -21,40 +81,61 @@ def wilson(count: int, total: int) -> tuple[float, float]:
     return centre - reach if count else 0.0, centre + reach if count < total else 1.0
 
 
-def tally(trials: Sequence[Trial]) -> list[dict[str, Any]]:
-    """Successes first, then by frequency."""
-    counts = Counter(trial.outcome for trial in trials)
-    order = [SUCCESS, *(outcome for outcome, _ in counts.most_common() if outcome != SUCCESS)]
+def _run(history: CampaignHistory, trial: Trial) -> dict[str, Any]:
+    folder = seed_folder(history.folder, trial.seed, trial.failed)
+    return trial.model_dump() | {
+        "metrics": mean_metrics([episode.metrics for episode in trial.episodes]),
+        "drawn": trial.episodes[0].drawn if trial.episodes else {},
+        "recording": str(folder) if (folder / FILE_NAME).is_file() else None,
+    }
+
+
+def _outcomes(trials: Sequence[Trial], judged: bool, same_run: bool) -> list[dict[str, Any]]:
+    """Successes first, then by frequency. Without a verifier there is no rate."""
+    counts, first = Counter(trial.outcome for trial in trials), SUCCESS if judged else FINISHED
     return [
         {
             "outcome": outcome,
             "count": counts[outcome],
-            "rate": counts[outcome] / len(trials),
-            "interval": wilson(counts[outcome], len(trials)),
+            "rate": counts[outcome] / len(trials) if judged else None,
+            "interval": list(wilson(counts[outcome], len(trials))) if judged and not same_run else None,
         }
-        for outcome in order
+        for outcome in [first, *(outcome for outcome, _ in counts.most_common() if outcome != first)]
+        if trials
     ]
 
 
-def junit(name: str, trials: Sequence[Trial], recordings: Mapping[int, str]) -> bytes:
-    """A failed verdict is a failure, and a run that did not finish is an error."""
-    name = _NOT_XML.sub("?", name)
-    errors = sum(bool(trial.error) for trial in trials)
-    totals = {
-        "tests": str(len(trials)),
-        "failures": str(sum(trial.outcome != SUCCESS for trial in trials) - errors),
-        "errors": str(errors),
-        "time": f"{sum(trial.wall_s for trial in trials):.3f}",
-    }
-    root = ElementTree.Element("testsuites", totals)
-    suite = ElementTree.SubElement(root, "testsuite", totals, name=name)
-    for trial in trials:
-        case = ElementTree.SubElement(
-            suite, "testcase", classname=name, name=f"seed {trial.seed}", time=f"{trial.wall_s:.3f}"
+def _metrics(runs: Sequence[Mapping[str, Any]], same_run: bool) -> dict[str, dict[str, Any]]:
+    samples = defaultdict[str, list[float]](list)
+    for run in runs:
+        for name, value in run["metrics"].items():
+            samples[name].append(value)
+    return {name: _mean(values, same_run) for name, values in sorted(samples.items())}
+
+
+def _mean(values: Sequence[float], same_run: bool) -> dict[str, Any]:
+    count, mean = len(values), fmean(values)
+    if count == 1 or same_run:
+        return {"n": count, "mean": mean, "sd": None, "interval": None}
+    from scipy.special import stdtrit  # the quantile of Student's t, without the second that scipy.stats takes
+
+    reach = float(stdtrit(count - 1, 0.975)) * (sd := stdev(values)) / math.sqrt(count)
+    return {"n": count, "mean": mean, "sd": sd, "interval": [mean - reach, mean + reach]}
+
+
+def _notes(history: CampaignHistory, same_run: bool) -> Iterator[str]:
+    if not history.judged:
+        yield "The graph has no verifier, so its runs are finished, not judged, and there is no rate of success."
+    if same_run:
+        yield "Every seed gave the same run, so there is no interval. Randomise the scene, or use the seed in a node."
+    if differing := [seed for check in history.rechecks for seed in check.differing]:
+        yield (
+            f"Run again in a new process, seed(s) {format_seeds(differing)} gave another run, so these results do "
+            f"not repeat. `aisle check GRAPH --determinism --seed {differing[0]}` looks for the node."
         )
-        if trial.outcome != SUCCESS:
-            problem = ElementTree.SubElement(case, "error" if trial.error else "failure", message=trial.outcome)
-            lines = (trial.error, trial.seed in recordings and f"Recording: {recordings[trial.seed]}")
-            problem.text = _NOT_XML.sub("?", "\n".join(line for line in lines if line))
-    ElementTree.indent(root)
-    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True))
+    elif history.rechecks:
+        seeds = format_seeds({seed for check in history.rechecks for seed in check.seeds})
+        yield f"Run again in a new process, seed(s) {seeds} gave the same digests."
+    if history.isolation:
+        yield f"The nodes keep state outside their own modules, so each seed had a {history.isolation} to itself."
+    yield from history.notes

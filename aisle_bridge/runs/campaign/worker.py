@@ -1,96 +1,123 @@
-"""What a worker does with a seed, wherever it runs. Its scene stays built from one seed to the next."""
+"""What a worker does with a job, wherever it runs. Its scenes stay built from one job to the next."""
 
+import gc
+import time
 import traceback
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
-from typing import NamedTuple, Protocol
+from contextlib import closing, suppress
 
-from pydantic import BaseModel
-
-from aisle_bridge.errors import AisleError
-from aisle_bridge.lockstep.contract import EPISODE_RESULT
-from aisle_bridge.lockstep.faults import Code
+from aisle_bridge.errors import AisleError, encodable
+from aisle_bridge.lockstep.faults import Code, Fault
+from aisle_bridge.lockstep.outcomes import first_failure
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.runs.embedded import load, run_on
+from aisle_bridge.runs.campaign.batch import SceneBatch
+from aisle_bridge.runs.campaign.jobs import (
+    CRASHED,
+    FINISHED,
+    LOST,
+    SUCCESS,
+    GraphChoice,
+    JobEnded,
+    SeedJob,
+    SeedReport,
+    Trial,
+)
+from aisle_bridge.runs.embedded import load, take_turns
 from aisle_bridge.runs.recording.manifest import Setup
+from aisle_bridge.runs.runtime.folders import empty_folder
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
-from aisle_bridge.sim.description.schema import EngineName
-
-type GraphChoice = tuple[Path, EngineName | None]
-
-SUCCESS, NO_VERDICT, CRASHED, LOST = "success", "no_verdict", "CRASHED", "WORKER_LOST"
+from aisle_bridge.runs.runtime.session import Session
 
 
-class Trial(BaseModel):
-    """How one seed's run went."""
+class SeedWorker:
+    """It serves one campaign or sweep, so every job has the same scene."""
 
-    seed: int
-    outcome: str
-    """`success`, the verifier's failure, `no_verdict`, or in capitals the code of what ended the run."""
-    error: str | None = None
-    digest: str | None = None
-    turns: int = 0
-    sim_s: float = 0.0
-    wall_s: float = 0.0
+    def __init__(self) -> None:
+        self._graph: GraphChoice | None = None
+        self._loaded: LoadedGraph | None = None
+        self._batch: SceneBatch | None = None
+        self._can_batch = True
 
+    def run(self, job: SeedJob) -> Iterator[SeedReport | JobEnded]:
+        try:
+            left = dict(job.folders)
+            for report in self._run_together(job) if job.envs > 1 and self._can_batch else ():
+                del left[report.trial.seed]
+                yield report
+            for seed, folder in left.items():
+                yield self._run_alone(job, RunSettings(seed=seed, out=empty_folder(folder)))
+        except Exception as error:
+            yield JobEnded(_explain(error))
+        else:
+            yield JobEnded()
 
-class SeedReport(NamedTuple):
-    trial: Trial
-    setup: Setup
-    attesting: bool = True
+    def _load(self, graph: GraphChoice) -> LoadedGraph:
+        if not self._loaded or graph != self._graph:
+            project = load(graph.path, engine=graph.engine, settings=graph.settings)
+            is_first, self._graph = not self._graph, graph
+            self._loaded = LoadedGraph(project, self._loaded.scene if self._loaded else None)
+            self._setup = Setup.of(self._loaded)
+            project.code.renew()  # so that the first run's time includes the nodes' imports, like every other's
+            if is_first:
+                gc.freeze()  # The engine's many objects stay anyway, and each collection would visit them all.
+        return self._loaded
 
+    def _run_alone(self, job: SeedJob, settings: RunSettings) -> SeedReport:
+        loaded = self._load(job.graph)
+        began, session = time.monotonic(), Session(loaded, settings)
+        session.only_failures = not job.keep_all
+        try:
+            fault = take_turns(session, taps=False)
+        except Exception as error:
+            self._loaded = None  # A scene that has raised is beyond use.
+            loaded.close()
+            code, text = _explain(error)
+            trial = Trial(seed=settings.seed, outcome=code, error=text, episodes=session.episodes)
+            return SeedReport(trial, self._setup, session.files)
+        report = self._report(session, fault)
+        in_scene_s = report.trial.wall_s - session.work_ns.total() / 1e9
+        return report._replace(scene_share=in_scene_s / (time.monotonic() - began))
 
-class CampaignRefused(NamedTuple):
-    """A worker cannot run any seed. It is no exception, since ours do not survive pickling."""
+    def _run_together(self, job: SeedJob) -> Iterator[SeedReport]:
+        """Whatever goes wrong with the shared scene, it just stops. The seeds that are left then run alone."""
+        loaded = self._load(job.graph)
+        with suppress(Exception):
+            self._batch = self._batch or SceneBatch(loaded.project.scene, job.envs)
+        if not (batch := self._batch):
+            self._can_batch = False
+            return
+        runs = [RunSettings(seed=seed, out=empty_folder(folder)) for seed, folder in job.folders.items()]
+        try:
+            with closing(batch.run(loaded, runs, only_failures=not job.keep_all)) as ended:
+                for session, fault in ended:
+                    yield self._report(session, fault)
+        except Exception:
+            self._batch, self._can_batch = None, batch.isolated
+            batch.close()
 
-    code: str
-    message: str
-
-
-class Pool(Protocol):
-    @property
-    def idle(self) -> int:
-        """How many more seeds it can take now."""
-
-    def submit(self, seed: int, folder: Path) -> None:
-        """The recording of a run that did not succeed ends up in this empty folder."""
-
-    def collect(self) -> Iterator[tuple[int, SeedReport | CampaignRefused | None]]:
-        """Waits for at least one seed. None means that its worker was lost."""
-
-    def close(self) -> None: ...
-
-
-def attempt(graph: GraphChoice, seed: int, folder: Path) -> SeedReport | CampaignRefused:
-    try:
-        loaded = _loaded(graph)
-    except Exception as error:
-        return CampaignRefused(*_explain(error))
-    setup = Setup.of(loaded)
-    try:
-        summary = run_on(loaded, RunSettings(seed=seed, out=folder), taps=False)
-    except Exception as error:
-        _loaded.cache_clear()  # A scene that has raised is beyond use.
-        loaded.close()
-        code, text = _explain(error)
-        return SeedReport(Trial(seed=seed, outcome=code, error=text), setup)
-    if fault := summary.get("error"):
-        if fault["code"] == Code.RECORDING_FAILED:
-            return CampaignRefused(fault["code"], fault["message"])
-        outcome = fault["code"]
-    elif summary["results"] or EPISODE_RESULT not in loaded.project.graph.bridge.inputs:
-        outcome = next((result["failure"] for result in summary["results"] if result["failure"]), SUCCESS)
-    else:
-        outcome = NO_VERDICT
-    trial = Trial.model_validate(summary | {"seed": seed, "outcome": outcome, "error": fault and fault["message"]})
-    return SeedReport(trial, setup, summary["attesting"])
+    def _report(self, session: Session, fault: Fault | None) -> SeedReport:
+        if fault and fault.code == Code.RECORDING_FAILED:
+            raise fault
+        bridge, episodes = session.bridge, session.episodes
+        if fault:
+            outcome = str(fault.code)
+        elif failure := first_failure(episodes, bridge.episode_log.judged):
+            outcome = f"failed: {failure}" if failure in (SUCCESS, FINISHED, LOST) else failure
+        else:
+            outcome = SUCCESS if bridge.episode_log.judged else FINISHED
+        trial = Trial(
+            **{key: value for key, value in session.progress().items() if key != "episodes"},
+            episodes=episodes,
+            seed=session.settings.seed,
+            outcome=outcome,
+            error=str(fault) if fault else None,
+            digest=bridge.digest.hex(),
+            trajectory=bridge.digest.trajectory(),
+        )
+        stack = session.stack_report()
+        return SeedReport(trial, self._setup, session.files, stack_notes=tuple(stack["notes"]) if stack else ())
 
 
 def _explain(error: Exception) -> tuple[str, str]:
-    return (error.code, str(error)) if isinstance(error, AisleError) else (CRASHED, traceback.format_exc())
-
-
-@cache
-def _loaded(graph: GraphChoice) -> LoadedGraph:
-    return LoadedGraph(load(graph[0], engine=graph[1]))
+    code, text = (error.code, str(error)) if isinstance(error, AisleError) else (CRASHED, traceback.format_exc())
+    return str(code), encodable(text)

@@ -29,17 +29,23 @@ _LARGE_BYTES = 1 << 20
 
 def used_files(project: Project, out: Path | None) -> dict[str, str]:
     """By path, which is relative to the graph's folder for a file inside it."""
-    code, folder = project.code, _folder(project)
-    hashes = {file: xxh3_128(code.source(file)).hexdigest() for file in list(code.imported)}
-    data = {file for file in list(code.read) if not is_installed(str(file))}
-    data.update(_listed(project), _named_by_settings(project), _named_in_code(code, frozenset(code.imported), folder))
-    for file in data - code.written - hashes.keys():
+    code, run, folder = project.code, project.code.run, _folder(project)
+    hashes = {file: xxh3_128(code.source(file)).hexdigest() for file in list(run.imported)}
+    data = {file for file in list(run.read) if not is_installed(str(file))}
+    data.update(_listed(project), _named_by_settings(project), _named_in_code(code, frozenset(run.imported), folder))
+    for file in data - run.written - hashes.keys():
         # A file that changed during the run is one of its outputs.
-        is_input = os.path.isfile(file) and file.stat().st_ctime_ns < code.since_ns  # noqa: PTH113 it never raises
+        is_input = os.path.isfile(file) and file.stat().st_ctime_ns < run.since_ns  # noqa: PTH113 it never raises
         if is_input and not (out and file.is_relative_to(out.absolute())) and (found := hash_file(file)):
             hashes[file] = found
-    hashes |= _libraries(code, frozenset(code.imported))
+    hashes |= _libraries(code, frozenset(run.imported))
     return dict(sorted((_key(file, folder), found) for file, found in hashes.items()))
+
+
+def scene_files(project: Project) -> dict[str, str]:
+    """The same for the robot's file and the meshes."""
+    files = project.scene.assets().values()
+    return {_key(file.absolute(), _folder(project)): found for file in files if (found := hash_file(file))}
 
 
 def changed_files(project: Project, hashes: Mapping[str, str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -32,6 +32,8 @@ BATCH, LAG = 32, 8
 """Turns are encoded in batches, which is cheaper, and late enough for their images to have been drawn."""
 FLUSH_S = 0.5
 """What a killed run can lose, in wall time. It also bounds the images that a slow run keeps waiting."""
+MAX_HELD_BYTES, _TURN_BYTES = 8 << 20, 2048
+"""How much of a run stays in memory while it may not be wanted, and about what a turn takes without its data."""
 
 
 class RecordingFile:
@@ -81,23 +83,36 @@ class RecordingFile:
 
 
 class Recorder:
-    """Any method raises a Fault if the file cannot be written."""
+    """Any method raises a Fault if the file cannot be written.
 
-    def __init__(self, loaded: LoadedGraph, settings: RunSettings, manifest: Manifest) -> None:
+    With `hold`, a short run is written only by `finish`, so that a run that nobody wants costs almost nothing.
+    """
+
+    def __init__(
+        self, loaded: LoadedGraph, settings: RunSettings, manifest: Callable[[], Manifest], hold: bool = False
+    ) -> None:
         assert settings.out
         plan = loaded.project.plan
         self._path, self._scene, self._full_images = settings.out / FILE_NAME, loaded.scene, settings.full_images
         self._participants, self._joints_port = plan.flow, loaded.scene.contract.first_state
         self._waiting: list[tuple[TurnMessages, NDArray[Any], NDArray[Any]]] = []
         self._turn, self._flushed, self._whole = -1, time.monotonic(), True
-        with self._writing():
-            self._file = RecordingFile(self._path, manifest)
-            self._file.flush()
+        self._manifest, self._held_bytes = manifest, 0
+        self.holding = hold and not loaded.project.camera_ports
+        if not self.holding:
+            self._open()
 
     def add(self, opened: TurnMessages) -> None:
         """Takes a turn as it opens. What the nodes send in it is read from `opened` later."""
         self._turn += 1
         self._waiting.append((opened, self._scene.state(), self._scene.read(self._joints_port)))
+        if self.holding:
+            for mark in self._waiting[-2][0].marks.values() if self._turn else ():
+                for message in mark.messages:
+                    self._held_bytes += message.data.nbytes + len(message.meta_json)
+            if self._held_bytes + self._turn * _TURN_BYTES < MAX_HELD_BYTES:
+                return
+            self._open()
         if len(self._waiting) > LAG and not self._full_images:  # lets the renderer have its memory back
             marks = self._waiting[-1 - LAG][0].marks
             marks[BRIDGE] = _with_hashes(marks[BRIDGE])
@@ -116,13 +131,22 @@ class Recorder:
 
     def finish(self, ending: Ending) -> None:
         """Writes the rest, with as much as there is of the last turn."""
+        if self.holding:
+            self._open()
         if self._whole:
             with self._writing():
                 self._write(len(self._waiting))
                 self._file.finish(ending)
 
     def close(self) -> None:
-        self._file.close()
+        if hasattr(self, "_file"):
+            self._file.close()
+
+    def _open(self) -> None:
+        self.holding = False
+        with self._writing():
+            self._file = RecordingFile(self._path, self._manifest())
+            self._file.flush()
 
     def _write(self, count: int) -> None:
         batch, self._waiting = self._waiting[:count], self._waiting[count:]

@@ -1,5 +1,6 @@
 """Where a run's files go."""
 
+import shutil
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -22,3 +23,10 @@ def run_folder(wanted: Path | None, name: str) -> Path:
     if any(wanted.iterdir()):
         raise AisleError(f"{wanted} is not empty, and a run never writes over files; name a new folder")
     return wanted
+
+
+def empty_folder(folder: Path) -> Path:
+    """Makes one of a campaign's own folders, and removes what an unfinished attempt left in it."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder

@@ -1,6 +1,5 @@
 """A loaded graph and its built scene, reused from one run to the next."""
 
-from aisle_bridge.lockstep.messages import BRIDGE
 from aisle_bridge.runs.project import Project
 from aisle_bridge.runs.provenance.bridge_info import bridge_info, environment_files
 from aisle_bridge.runs.provenance.code import node_code
@@ -15,8 +14,7 @@ class LoadedGraph:
         self.environment, self.code = environment_files(project, self.scene), node_code(project)
         self.info = bridge_info(project, self.scene, self.environment, free_run=free_run)
         # Drawing each consumed camera once means that no turn pays for loading its kernels.
-        ports = self.scene.contract.ports
-        self.scene.render([name for name in project.plan.outputs[BRIDGE] if name in ports and ports[name].camera], 0)
+        self.scene.render(project.camera_ports, 0)
 
     def close(self) -> None:
         self.scene.close()

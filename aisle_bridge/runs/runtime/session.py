@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
+from functools import partial
 from typing import Any, Self
 
 from aisle_bridge.errors import encodable
@@ -13,7 +14,7 @@ from aisle_bridge.lockstep.bridge import LockstepBridge
 from aisle_bridge.lockstep.endpoint import NodeEndpoint
 from aisle_bridge.lockstep.faults import Fault
 from aisle_bridge.lockstep.messages import BRIDGE, Message, Watermark
-from aisle_bridge.lockstep.outcomes import Episode, count_episodes
+from aisle_bridge.lockstep.outcomes import Episode, count_episodes, first_failure
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.episode_table import write_episode_table
 from aisle_bridge.runs.provenance.used_files import used_files
@@ -40,6 +41,8 @@ class Session:
     """Add its nodes, `start` it, and `commit` whenever it is `complete`. Any of these can raise a Fault."""
 
     followed: Followed | None = None
+    only_failures = False
+    """The recording is wanted only if the run does not succeed."""
 
     def __init__(self, loaded: LoadedGraph, settings: RunSettings, jitter: int | None = None) -> None:
         self.loaded, self.settings, self.plan = loaded, settings, loaded.project.plan
@@ -67,13 +70,14 @@ class Session:
     def __enter__(self) -> Self:
         with ExitStack() as undo:
             self.loaded.project.begin_run()
-            undo.enter_context(self.loaded.project.code.active())
+            self._claim_process(undo)
             if self.settings.out:
-                manifest = Manifest.of(self.loaded, self.settings, self.epoch, self._jitter_seed, self.followed)
-                self._recorder = Recorder(self.loaded, self.settings, manifest)
+                manifest = partial(
+                    Manifest.of, self.loaded, self.settings, self.epoch, self._jitter_seed, self.followed
+                )
+                self._recorder = Recorder(self.loaded, self.settings, manifest, self.only_failures)
                 undo.callback(self._recorder.close)
                 undo.push(self._finish_recording)
-            undo.enter_context(interrupting(self._overdue_handler))
             self._undo = undo.pop_all()
         return self
 
@@ -183,11 +187,28 @@ class Session:
             ],
             "out": self.settings.out and str(self.settings.out),
         }
-        if self._stack_worker:
-            summary["stack"] = self._stack_worker.report()
+        if stack := self.stack_report():
+            summary["stack"] = stack
         if fault:
             summary["error"] = fault.describe()
         return summary
+
+    def stack_report(self) -> dict[str, Any] | None:
+        return self._stack_worker.report() if self._stack_worker else None
+
+    def overdue_handler(self) -> Fault | None:
+        """The watchdog's fault, if a node in this process is at work and has used up its time."""
+        try:
+            if self._in_handler:
+                self.watch()
+        except Fault as fault:
+            return fault
+        return None
+
+    def _claim_process(self, undo: ExitStack) -> None:
+        """Sets up what a process has only one of: the table of modules and the watchdog's signal."""
+        undo.enter_context(self.loaded.project.code.active())
+        undo.enter_context(interrupting(self.overdue_handler))
 
     def _finish_recording(self, _: object, error: BaseException | None, __: object) -> None:
         assert self._recorder and self.settings.out
@@ -197,6 +218,12 @@ class Session:
         if self._began:
             self._cpu_ns.update(total=time.process_time_ns(), drawing=self._drawing_ns())
         self.files, episodes = used_files(self.loaded.project, self.settings.out), self.episodes
+        if (
+            self._recorder.holding
+            and status == "finished"
+            and not first_failure(episodes, self.bridge.episode_log.judged)
+        ):
+            return
         ending = Ending(
             status=status,
             cause=text or None,
@@ -205,13 +232,16 @@ class Session:
             results=self.bridge.results,
             episodes=episodes,
             files={encodable(name): found for name, found in self.files.items()},
-            cpu_s={name: ns / 1e9 for name, ns in self._cpu_ns.items()},
-            stack=self._stack_worker.report() if self._stack_worker else None,
+            cpu_s=self._cpu_s(),
+            stack=self.stack_report(),
         )
         self._recorder.finish(ending)
         if self.bridge.episode_log.judged and status != "failed":
             with suppress(FileExistsError):  # a node's own file of that name stays
                 write_episode_table(self.settings.out, [({}, episode) for episode in episodes], "x")
+
+    def _cpu_s(self) -> dict[str, float] | None:
+        return {name: ns / 1e9 for name, ns in self._cpu_ns.items()}
 
     def _drawing_ns(self) -> int:
         return getattr(self.loaded.scene, "drawing_ns", 0)
@@ -270,11 +300,3 @@ class Session:
         self._cpu_ns[f"nodes/{worker.endpoint.name}"] += time.thread_time_ns() - began
         self.watch()
         return mark
-
-    def _overdue_handler(self) -> Fault | None:
-        try:
-            if self._in_handler:
-                self.watch()
-        except Fault as fault:
-            return fault
-        return None
