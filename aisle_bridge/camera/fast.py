@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from threading import Lock
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +10,10 @@ from numpy.typing import NDArray
 from aisle_bridge.camera.canvas import OutputImages, new_canvas
 from aisle_bridge.camera.draw import IGNORE, RESTORE, draw_frame
 from aisle_bridge.camera.faces import new_scratch
-from aisle_bridge.camera.geometry import Geometry
+from aisle_bridge.camera.geometry import Geometry, Look
 from aisle_bridge.camera.layout import PackedScene, Projection
 from aisle_bridge.camera.model import CameraFrame, Lens, RenderError
-from aisle_bridge.camera.packing import pack_scene
+from aisle_bridge.camera.packing import pack_scene, with_look
 from aisle_bridge.camera.pool import ImagePool
 from aisle_bridge.errors import suggest
 
@@ -29,6 +30,7 @@ class _CameraBuffers:
         self.lock = Lock()
         self.still, self.layer_use = b"", IGNORE
         """The last frame's poses of the camera and the fixed links, and whether it saved or restored `layer`."""
+        self.look: Look | None = None
 
 
 class FastRenderer:
@@ -37,6 +39,8 @@ class FastRenderer:
     def __init__(self, geometry: Geometry, lenses: Mapping[str, Lens]) -> None:
         self._n_links = geometry.n_links
         self._packed = pack_scene(geometry)
+        self._own_look = Look(colors={}, ambient=geometry.ambient, lights=geometry.lights)
+        self._looks: WeakKeyDictionary[Look, PackedScene] = WeakKeyDictionary()
         self._cameras = {name: _CameraBuffers(lens, self._packed, geometry.n_links) for name, lens in lenses.items()}
         # Parts are always drawn in one order, so a saved layer equals what drawing it again would give. Small parts go
         # first, since they tend to hide large ones, such as the ground, whose hidden pixels then need no colour.
@@ -57,10 +61,13 @@ class FastRenderer:
         rgb: bool,
         depth: bool,
         seg: bool,
+        look: Look | None = None,
     ) -> CameraFrame:
         if camera not in self._cameras:
             raise RenderError(f"there is no camera '{camera}'; {suggest(camera, self._cameras)}")
-        view, packed = self._cameras[camera], self._packed
+        view, look = self._cameras[camera], look or self._own_look
+        if (packed := self._looks.get(look)) is None:
+            packed = self._looks[look] = with_look(self._packed, look)
         pose = _copy("the camera's pose", pose, np.float64, (4, 4))
         link_pos = _copy("link_pos", link_pos, np.float32, (self._n_links, 3))
         link_quat = _copy("link_quat", link_quat, np.float32, (self._n_links, 4))
@@ -68,6 +75,9 @@ class FastRenderer:
         still = b"".join((pose, link_pos.take(self._fixed_links, 0), link_quat.take(self._fixed_links, 0)))
         parts = np.concatenate([self._opaque, self._back_to_front(*poses)]) if self._blended.size else self._opaque
         with view.lock:
+            if look is not view.look:
+                view.look, view.still = look, b""
+                view.scratch = view.scratch._replace(lights=packed.lights.copy())
             images = OutputImages(view.pools[0].take(rgb), view.pools[1].take(depth), view.pools[2].take(seg))
             # The fixed parts are saved once two frames in a row have had the same poses.
             use = min(view.layer_use + 1, RESTORE) if still == view.still and self._fixed.size else IGNORE

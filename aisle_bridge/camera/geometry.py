@@ -1,5 +1,6 @@
 """A scene's meshes, materials and lights as plain arrays, whichever engine loaded them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +33,12 @@ class Mesh:
     emissive: Vec3 = (0.0, 0.0, 0.0)
     double_sided: bool = False
 
+    @property
+    def mean_color(self) -> list[float]:
+        """sRGB and opacity in 0..1, for a viewer that takes one colour for a mesh."""
+        color = self.colors.mean(axis=0) * (1 if self.texture is None else self.texture.mean(axis=(0, 1)) / 255)
+        return [float(part) for part in color]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Light:
@@ -52,3 +59,13 @@ class Geometry:
     ambient: Vec3
     background: Vec3
     """sRGB in 0..1."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Look:
+    """The colours and the light of one episode, in place of the geometry's own."""
+
+    colors: Mapping[int, Vec3]
+    """sRGB by link, for all of that link's meshes. Their textures and opacity stay."""
+    ambient: Vec3
+    lights: tuple[Light, ...]

@@ -1,4 +1,4 @@
-"""The decorators with which numba compiles the renderer's functions."""
+"""The decorators with which numba compiles this package's functions."""
 
 import re
 from collections.abc import Callable
@@ -23,7 +23,7 @@ subroutine = njit(**_PRIVATE)
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compiles a function that Python calls: cached on disk, and run without the GIL."""
     # numba notices a change to the function's own file only, so the cache's name covers the files that it imports.
-    function.__qualname__ += "_" + source_hash(function.__module__.rpartition(".")[2])
+    function.__qualname__ += "_" + source_hash(function.__module__)
     dispatcher = njit(nogil=True, error_model="numpy")(function)
     dispatcher._cache = _QuickCache(function)
     return cast(F, dispatcher)
@@ -39,7 +39,8 @@ class _QuickCache(FunctionCache):
 
 @cache
 def source_hash(module: str) -> str:
-    """A hash of a module of this folder, and of those here that it imports."""
-    source = Path(__file__).with_name(f"{module}.py").read_text("utf-8")
-    imported = re.findall(r"^from aisle_bridge\.camera\.(\w+) import", source, re.MULTILINE)
+    """A hash of a module of this package, by its full name, and of the package's modules that it imports from."""
+    path = Path(__file__).parents[2].joinpath(*module.split("."))
+    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
+    imported = re.findall(r"^from (aisle_bridge\.[\w.]+) import", source, re.MULTILINE)
     return xxh32_hexdigest((source + "".join(map(source_hash, imported))).encode())

@@ -22,6 +22,8 @@ PART = np.dtype(
         ("roughness", "f4"),
         ("metallic", "f4"),
         ("emissive", "f4", 3),
+        ("paint", "f4", 3),  # linear
+        ("repainted", "?"),  # has the colour `paint`, and not those of its vertices
         ("matte", "?"),  # looks the same from every side
         ("per_pixel", "?"),  # is lit at each pixel, never at its corners
         ("blended", "?"),

@@ -30,7 +30,7 @@ def levels_of_detail(meshes: Sequence[Mesh]) -> Iterator[tuple[float, Floats, In
     patches = np.repeat(patch_of_mesh, [len(mesh.faces) for mesh in meshes]).astype(np.int32)
     for coarse in cached(_simplify_welded, vertices[:, POSITION:NORMAL], faces, patches):
         normals = _unit(coarse.normals)
-        columns = coarse.points, normals, _linear(palette)[coarse.patches], np.zeros((len(normals), 2))
+        columns = coarse.points, normals, linear_colors(palette)[coarse.patches], np.zeros((len(normals), 2))
         yield coarse.error, np.concatenate(columns, axis=1, dtype=np.float32), coarse.faces
 
 
@@ -42,7 +42,9 @@ def _simplify_welded(positions: Floats, faces: Ints, patches: Ints) -> list[Simp
 def _attributes(mesh: Mesh) -> Floats:
     uvs = np.zeros((len(mesh.vertices), 2)) if mesh.uvs is None else mesh.uvs
     colors = (
-        _linear(mesh.colors) if is_patterned(mesh) else np.broadcast_to(_linear(mesh.colors[:1]), mesh.colors.shape)
+        linear_colors(mesh.colors)
+        if is_patterned(mesh)
+        else np.broadcast_to(linear_colors(mesh.colors[:1]), mesh.colors.shape)
     )
     return np.concatenate([mesh.vertices, _unit(mesh.normals), colors, uvs], axis=1, dtype=np.float32)
 
@@ -52,8 +54,8 @@ def _unit(vectors: NDArray[np.floating]) -> NDArray[np.floating]:
     return units
 
 
-def _linear(colors: Floats) -> Floats:
-    """From sRGB. Opacity stays as it is."""
+def linear_colors(colors: Floats) -> Floats:
+    """Converts rows of sRGB and opacity. Opacity stays as it is."""
     colors = colors.clip(0, 1)
     rgb = colors[:, :3]
     rgb[:] = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)

@@ -42,7 +42,8 @@ def cached(simplify: Simplifier, positions: Floats, faces: Ints, patches: Ints) 
 
 def _path(*arrays: Floats | Ints) -> Path:
     # Machines may share a home folder, and another processor or compiler may round differently.
-    key = xxh3_128(f"{source_hash('levels')} {numba.__version__} {get_host_cpu_name()}".encode())
+    code = source_hash("aisle_bridge.camera.levels")
+    key = xxh3_128(f"{code} {numba.__version__} {get_host_cpu_name()}".encode())
     for array in arrays:
         key.update(str(array.shape).encode())
         key.update(np.ascontiguousarray(array))

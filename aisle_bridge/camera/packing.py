@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from aisle_bridge.camera import layout
-from aisle_bridge.camera.geometry import Geometry, Light, Mesh
+from aisle_bridge.camera.geometry import Geometry, Light, Look, Mesh
 from aisle_bridge.camera.lanes import WIDTH
 from aisle_bridge.camera.layout import Floats, Ints, PackedScene, Records
-from aisle_bridge.camera.levels import is_patterned, levels_of_detail
+from aisle_bridge.camera.levels import is_patterned, levels_of_detail, linear_colors
 from aisle_bridge.camera.model import RenderError
 from aisle_bridge.camera.texture import mip_chain
 
@@ -22,8 +22,8 @@ FEW_FACES, BENT_COSINE = 1024, 0.8
 
 
 def pack_scene(geometry: Geometry) -> PackedScene:
+    """The scene with no light yet, which `with_look` adds."""
     groups = _group(geometry)
-    has_lamps = any(light.position is not None for light in geometry.lights)
     parts = np.zeros(len(groups), layout.PART)
     levels: list[tuple[float, Floats, Ints]] = []
     mips: list[Ints] = []
@@ -41,7 +41,7 @@ def pack_scene(geometry: Geometry) -> PackedScene:
         part["emissive"] = mesh.emissive
         # Lighting a textured part at its corners would keep only the grey of its emitted colour.
         part["per_pixel"] = (mesh.texture is not None and any(mesh.emissive)) or _has_bent_normals(*detail[0][1:])
-        part["matte"] = not (glossy or mesh.metallic or has_lamps)
+        part["matte"] = not (glossy or mesh.metallic)
         if mesh.texture is not None:
             if id(mesh.texture) not in chains:
                 chain = list(mip_chain(mesh.texture))
@@ -49,9 +49,20 @@ def pack_scene(geometry: Geometry) -> PackedScene:
                 mips += chain
             part["first_mip"], part["n_mips"] = chains[id(mesh.texture)]
     background = int.from_bytes(bytes(round(255 * channel) for channel in geometry.background), "little")
-    red, green, blue = map(float, geometry.ambient)
-    lights = _pack_lights(geometry.lights)
-    return PackedScene(parts, *_pack_levels(levels), *_pack_mips(mips), lights, (red, green, blue), background)
+    return PackedScene(parts, *_pack_levels(levels), *_pack_mips(mips), _pack_lights(()), (0.0, 0.0, 0.0), background)
+
+
+def with_look(packed: PackedScene, look: Look) -> PackedScene:
+    """Colours and lights what `pack_scene` returned. The result shares its vertices and textures."""
+    parts = packed.parts.copy()
+    # Under a lamp, the light varies across a large face.
+    parts["matte"] &= all(light.position is None for light in look.lights)
+    if look.colors:
+        row_of = {link: row for row, link in enumerate(look.colors)}
+        rows = np.array([row_of.get(link, -1) for link in parts["link"].tolist()], np.intp)
+        parts["repainted"], parts["paint"] = rows >= 0, linear_colors(np.array([*look.colors.values()], "f4"))[rows]
+    red, green, blue = map(float, look.ambient)
+    return packed._replace(parts=parts, lights=_pack_lights(look.lights), ambient=(red, green, blue))
 
 
 def _group(geometry: Geometry) -> list[list[Mesh]]:

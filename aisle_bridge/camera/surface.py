@@ -49,7 +49,7 @@ def light_vertices(packed: PackedScene, placed: PlacedPart, scratch: Scratch) ->
             continue
         at = first + i
         position, normal = load_rows(packed.vertices, POSITION, at), load_rows(packed.vertices, NORMAL, at)
-        r, g, b = shade(shader, load_rows(packed.vertices, COLOR, at), normal, position)
+        r, g, b = shade(shader, _color(placed, load_rows(packed.vertices, COLOR, at)), normal, position)
         if textured:
             # Light is affine in the texel and sRGB is nearly a square root, so two samples give every texel's colour.
             black = shade(shader, (splat(0.0), splat(0.0), splat(0.0)), normal, position)
@@ -107,7 +107,7 @@ def paint(
     tr, tg, tb = _channel(texel, 0), _channel(texel, 1), _channel(texel, 2)
 
     if per_pixel:
-        r, g, b = _blend_rows(packed.vertices, COLOR, vertices, weights)
+        r, g, b = _color(placed, _blend_rows(packed.vertices, COLOR, vertices, weights))
         normal = _blend_rows(packed.vertices, NORMAL, vertices, weights)
         position = _blend_rows(packed.vertices, POSITION, vertices, weights)
         r, g, b = shade(shader, (r * decode(tr), g * decode(tg), b * decode(tb)), unit(normal), position)
@@ -121,6 +121,12 @@ def paint(
         opacity = interpolate(corner_values(packed.vertices, OPACITY, vertices), weights) * _channel(texel, 3)
         color = mix(under, color, to_int(256 * opacity + 0.5))
     return color
+
+
+@inline
+def _color(placed: PlacedPart, own: Lanes3) -> Lanes3:
+    part = placed.part
+    return (splat(part.paint[0]), splat(part.paint[1]), splat(part.paint[2])) if part.repainted else own
 
 
 @inline

@@ -1,6 +1,7 @@
 """A frame depends on the arguments of `render` alone."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aisle_bridge.camera.fast import FastRenderer
-from aisle_bridge.camera.geometry import Light
+from aisle_bridge.camera.geometry import Light, Look
 from aisle_bridge.camera.model import Lens
 from camera.parity import EVERYTHING, looking_at
 from camera.shapes import at_rest, ball, geometry, square
@@ -88,3 +89,20 @@ def test_writing_on_an_image_changes_no_later_frame(renderer, first_frames):
         assert content(frame) == first_frames[SHOTS[0]]
         for image in frame:
             image.fill(7)
+
+
+def test_a_look_gives_the_frame_of_a_scene_that_was_built_so(renderer, first_frames):
+    lamps = Light(radiance=(2, 1, 1), position=(0, 0, 1)), Light(radiance=(1, 1, 1), direction=(0, 1, -1))
+    look = Look(
+        colors={0: (0.5, 1, 0.5), 1: (0, 0, 1), 3: (1, 0, 0), 4: (1, 0, 1)}, ambient=(0.1, 0.2, 0.3), lights=lamps
+    )
+    meshes = [replace(mesh, colors=mesh.colors.copy()) for mesh in SCENE.meshes]
+    for link, color in look.colors.items():
+        meshes[link].colors[:, :3] = color
+    built = FastRenderer(replace(SCENE, meshes=meshes, ambient=look.ambient, lights=lamps), LENSES)
+    for shot in SHOTS[:8]:
+        painted = renderer.render(*arguments(*shot), **EVERYTHING, look=look)
+        assert np.abs(painted.rgb.astype(int) - built.render(*arguments(*shot), **EVERYTHING).rgb).max() <= 1
+        assert content(painted)[0] != first_frames[shot][0]
+        for _ in range(3):  # so that the fixed parts are saved and restored
+            assert content(renderer.render(*arguments(*shot), **EVERYTHING)) == first_frames[shot]
