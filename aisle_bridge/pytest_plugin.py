@@ -1,6 +1,7 @@
 """The `run_graph` fixture, which pytest finds wherever aisle_bridge is installed."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,16 @@ import pytest
 
 
 @pytest.fixture(scope="session")
-def _aisle_scenes() -> Iterator[dict[Any, Any]]:
-    """The built scenes that no run is using."""
-    scenes: dict[Any, Any] = {}
-    yield scenes
-    for scene in scenes.values():
-        scene.close()
+def _aisle_scenes() -> Iterator[Any]:
+    from aisle_bridge.runs.runtime.scene_cache import SceneCache
+
+    with closing(SceneCache()) as scenes:
+        yield scenes
 
 
 @pytest.fixture
 def run_graph(
-    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory, _aisle_scenes: dict[Any, Any]
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory, _aisle_scenes: Any
 ) -> Callable[..., dict[str, Any]]:
     """`run_graph("graph.yaml", seed=0, episodes=1, jitter=None, engine=None, params=None)` runs a graph.
 
@@ -27,8 +27,6 @@ def run_graph(
     """
     from aisle_bridge.lockstep.participant import RunSettings
     from aisle_bridge.runs.embedded import as_settings, load, run_on
-    from aisle_bridge.runs.provenance.used_files import hash_file
-    from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
     def run(
         graph: Path | str,
@@ -42,10 +40,8 @@ def run_graph(
         project = load(request.path.parent / graph, engine=engine, settings=as_settings(params))
         out = tmp_path_factory.mktemp("run")
         print(f"To replay this run: aisle replay {out}")
-        key = project.scene.config.model_dump_json(), *map(hash_file, project.scene.assets().values())
-        loaded = LoadedGraph(project, _aisle_scenes.pop(key, None))
-        summary = run_on(loaded, RunSettings(seed=seed, episodes=episodes, out=out), jitter)
-        _aisle_scenes[key] = loaded.scene  # not reached if the simulator raised, which leaves a scene beyond use
+        with _aisle_scenes.loaded(project) as loaded:
+            summary = run_on(loaded, RunSettings(seed=seed, episodes=episodes, out=out), jitter)
         if not summary["ok"]:
             pytest.fail(summary["error"]["message"], pytrace=False)
         return summary

@@ -23,12 +23,14 @@ if TYPE_CHECKING:
     from aisle_bridge.runs.campaign.jobs import Trial
 
 
-@contextmanager
-def built_scene(project: Project) -> Iterator[LoadedGraph]:
+def build_scene(project: Project) -> LoadedGraph:
     if project.scene.config.engine == "genesis":
         print("Building the scene. The first time, this compiles kernels for a minute or two.", file=sys.stderr)
-    with closing(LoadedGraph(project)) as loaded:
-        yield loaded
+    return LoadedGraph(project)
+
+
+def built_scene(project: Project) -> closing[LoadedGraph]:
+    return closing(build_scene(project))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The commands that run a graph once: `demo` and `run`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -36,6 +37,9 @@ Out = Annotated[
 EngineOption = Annotated[
     Literal["genesis", "mujoco"] | None, typer.Option(help="The physics engine.", show_default="the scene's")
 ]
+WatchFlag = Annotated[
+    bool, typer.Option("--watch", help="Keep the scene, and run again whenever a file of the project is saved.")
+]
 FullImages = Annotated[bool, typer.Option("--full-images", help="Record each image, and not only its hash.")]
 
 
@@ -48,12 +52,13 @@ def demo(
     engine: EngineOption = None,
     settings: Settings = None,
     full_images: FullImages = False,
+    watch: WatchFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Pick and place in lockstep, with all four camera streams on."""
     from aisle_bridge.runs.project import DEMO_GRAPH
 
-    run(DEMO_GRAPH, seed, episodes, jitter, out, engine, settings, full_images=full_images, json=json)
+    run(DEMO_GRAPH, seed, episodes, jitter, out, engine, settings, full_images=full_images, watch=watch, json=json)
 
 
 @app.command()
@@ -73,32 +78,47 @@ def run(
         float | None, typer.Option(metavar="SECONDS", help="With --from. A negative time counts back from its end.")
     ] = None,
     full_images: FullImages = False,
+    watch: WatchFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Run a graph, with every node in this process, and record it."""
     from aisle_bridge.cli.progress import built_scene, showing_progress, stopping_on_signals
     from aisle_bridge.lockstep.participant import RunSettings
-    from aisle_bridge.runs.embedded import load, run_session
+    from aisle_bridge.runs.embedded import Viewers, check_runnable, run_session
+    from aisle_bridge.runs.project import Project
     from aisle_bridge.runs.runtime.folders import run_folder
     from aisle_bridge.runs.runtime.session import Session
     from aisle_bridge.runs.summary import describe
 
     if (earlier is None) != (at is None):
         raise typer.BadParameter("--from and --at go together")
-    with reporting(json) as report:
-        make_session: Callable[[Any, RunSettings, int | None], Session] = Session
-        if earlier and at is not None:
-            from aisle_bridge.runs.recording.reader import Recording
-            from aisle_bridge.runs.runtime.follow import FollowingSession, check_followable
+    make_session: Callable[[Any, RunSettings, int | None], Session] = Session
+    options = RunSettings(seed=seed or 0, episodes=episodes or 1, full_images=full_images)
 
-            recording = Recording(earlier)
-            check_followable(recording, at, seed)
-            manifest, make_session = recording.manifest, partial(FollowingSession, recording=recording, at_s=at)
-            seed, episodes = manifest.seed, episodes or manifest.episodes
-            engine = engine or manifest.scene.get("engine", "genesis")
-        project = load(graph, engine=engine, settings=settings or ())
+    def read() -> Project:
+        nonlocal make_session, options
+        if not earlier or at is None:
+            return Project(graph, engine=engine, settings=settings or ())
+        from aisle_bridge.runs.recording.reader import Recording
+        from aisle_bridge.runs.runtime.follow import FollowingSession, check_followable
+
+        recording = Recording(earlier)
+        check_followable(recording, at, seed)
+        manifest, make_session = recording.manifest, partial(FollowingSession, recording=recording, at_s=at)
+        options = replace(options, seed=manifest.seed, episodes=episodes or manifest.episodes)
+        return Project(graph, engine=engine or manifest.scene.get("engine", "genesis"), settings=settings or ())
+
+    def run_once(loaded: Any, folder: Path, viewers: Viewers = ()) -> dict[str, Any]:
+        with showing_progress(options.episodes) as progress, stopping_on_signals():
+            return run_session(make_session(loaded, replace(options, out=folder), jitter), progress, viewers=viewers)
+
+    if watch:
+        from aisle_bridge.cli import watching
+
+        return watching.watch(graph, read, run_once, out, json)
+    with reporting(json) as report:
+        project = check_runnable(read())
         folder = run_folder(out, graph.stem)
-        options = RunSettings(seed=seed or 0, episodes=episodes or 1, out=folder, full_images=full_images)
-        with built_scene(project) as loaded, showing_progress(options.episodes) as progress, stopping_on_signals():
-            summary = run_session(make_session(loaded, options, jitter), progress)
+        with built_scene(project) as loaded:
+            summary = run_once(loaded, folder)
         report.set(summary, describe(summary))

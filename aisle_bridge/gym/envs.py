@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from aisle_bridge.errors import AisleError
+from aisle_bridge.errors import AisleError, suggest
 from aisle_bridge.gym.driver import SceneDriver
 
 type Observation = dict[str, Any]
@@ -23,6 +23,12 @@ def _checked(render_mode: str | None) -> str | None:
     if render_mode not in (None, "rgb_array"):
         raise AisleError(f"render_mode is '{render_mode}', and the only one is 'rgb_array'")
     return render_mode
+
+
+def _check_options(options: dict[str, Any] | None, known: Sequence[str] = ()) -> None:
+    for name in options or ():
+        if name not in known:
+            raise ValueError(f"reset has no option '{name}'; {suggest(name, known)}")
 
 
 def _scene_seed(seed: int | None, generator: np.random.Generator) -> int:
@@ -41,6 +47,7 @@ class SceneEnv(gymnasium.Env[Observation, Array]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        _check_options(options)
         super().reset(seed=seed)
         self.driver.begin()
         self.driver.reset({0: (seed := _scene_seed(seed, self.np_random))})
@@ -84,6 +91,7 @@ class SceneVectorEnv(VectorEnv[Observation, Array, Array]):
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Env i gets `seed + i`. With `options={"reset_mask": mask}`, only those envs are reset."""
+        _check_options(options, ["reset_mask"])
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
             seed = range(int(seed), int(seed) + self.num_envs)

@@ -29,7 +29,10 @@ def load(
     path: Path, *, engine: EngineName | None = None, substeps: int | None = None, settings: Sequence[str] = ()
 ) -> Project:
     """A graph whose every node is a class or a stack, with those classes checked. Raises FileError."""
-    project = Project(path, engine=engine, substeps=substeps, settings=settings)
+    return check_runnable(Project(path, engine=engine, substeps=substeps, settings=settings))
+
+
+def check_runnable(project: Project) -> Project:
     nodes = project.graph.nodes
     cause = "has no `class`, so this graph needs ROS: ros2 launch aisle_bridge sim.launch.py graph:=FILE"
     if names := [name for name, node in nodes.items() if not node.participant and not node.stack]:

@@ -197,3 +197,33 @@ def test_it_steps_only_between_a_reset_and_its_closing(make):
     envs.close()
     with pytest.raises(ClosedEnvironmentError):
         envs.reset()
+
+
+def test_an_unknown_option_of_reset_is_refused(make):
+    with pytest.raises(ValueError, match="no option 'target'"):
+        make(SCENE).reset(options={"target": 1})
+    with pytest.raises(ValueError, match="did you mean 'reset_mask'"):
+        make(SCENE, None, 2).reset(options={"resetmask": np.ones(2, bool)})
+
+
+def test_stable_baselines_gets_from_one_scene_what_it_gets_from_its_own_single_envs(make):
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    from aisle_bridge.gym.sb3 import SB3VecEnv
+
+    options = {"task": TurnedFar, "max_episode_steps": 9, "observe": ["joint_state"], "turns_per_step": 2}
+    ours, theirs = SB3VecEnv(make(SCENE, None, 3, **options)), DummyVecEnv([lambda: make(SCENE, **options)] * 3)
+    for envs in (ours, theirs):
+        envs.seed(3)
+    assert (ours.reset()["joint_state"] == theirs.reset()["joint_state"]).all()
+    rng, endings = np.random.default_rng(0), set()
+    for _ in range(60):
+        actions = rng.uniform(-4, 4, (3, 9))
+        (seen, *got, infos), (expected, *wanted, their_infos) = ours.step(actions), theirs.step(actions)
+        assert data_equivalence((seen["joint_state"], *got), (expected["joint_state"], *wanted), exact=True)
+        for env in np.flatnonzero(got[1]):
+            for key in ("terminal_observation", "TimeLimit.truncated"):
+                assert data_equivalence(infos[env][key], their_infos[env][key], exact=True)
+            assert ours.reset_infos[env] == theirs.reset_infos[env]
+            endings.add(infos[env]["TimeLimit.truncated"])
+    assert endings == {False, True}

@@ -152,7 +152,9 @@ class Campaign:
             return True
         options.announce(f"Running {len(sample)} seed(s) again in a new process, to check that they repeat.")
         again = self._run_afresh(pool, sample, in_one_job=journal.isolation != "process")
-        if not (again := [trial for trial in again if trial.outcome not in _BY_CHANCE]):
+        again = [it for it in again if it.outcome not in _BY_CHANCE and not it.ran_elsewhere(journal.trials[it.seed])]
+        if not again:
+            options.announce("None could be compared: they timed out, or ran on another kind of processor.")
             return True
         differing = [trial.seed for trial in again if not trial.repeats(journal.trials[trial.seed])]
         if differing and journal.isolation != "process":

@@ -39,6 +39,7 @@ class Trial(BaseModel):
     digest: str | None = None
     trajectory: str | None = None
     """A hash of the scene's motion alone. Unlike the digest, it does not include the seed."""
+    processor: str | None = None
     turns: int = 0
     sim_s: float = 0.0
     wall_s: float = 0.0
@@ -47,6 +48,10 @@ class Trial(BaseModel):
     @property
     def failed(self) -> bool:
         return self.outcome not in (SUCCESS, FINISHED)
+
+    def ran_elsewhere(self, other: "Trial") -> bool:
+        """Whether the two ran on processors of different kinds, so that their bits need not agree."""
+        return len({self.processor, other.processor} - {None}) > 1
 
     def repeats(self, other: "Trial") -> bool:
         return (self.outcome, self.digest) == (other.outcome, other.digest)

@@ -122,11 +122,14 @@ class Journal(CampaignHistory):
             )
 
     def verify(self, report: SeedReport) -> None:
-        """Raises EnvHashMismatch if the run had other code, files or versions than the rest."""
+        """Raises EnvHashMismatch if the run had other code, files or versions than the rest.
+
+        A cluster may mix processors. They change the last bits, but not how often a controller succeeds.
+        """
         setup, ours = report.setup, self.header.files or {}
         theirs = setup.environment | {f"the code of {name}": digest for name, digest in setup.code.items()}
         changes = changed(ours, {name: theirs[name] for name in ours.keys() & theirs.keys()})
-        changes = changes or (self.setup.changes(setup) if self.setup else [])
+        changes = changes or (self.setup.changes(setup.without_processor()) if self.setup else [])
         changes += [f"the file {name}" for name, found in report.files.items() if self.used.get(name, found) != found]
         if changes:
             raise EnvHashMismatch(

@@ -138,4 +138,6 @@ def _notes(history: CampaignHistory, same_run: bool) -> Iterator[str]:
         yield f"Run again in a new process, seed(s) {seeds} gave the same digests."
     if history.isolation:
         yield f"The nodes keep state outside their own modules, so each seed had a {history.isolation} to itself."
+    if len(processors := {trial.processor for trial in history.trials.values()} - {None}) > 1:
+        yield f"The seeds ran on {len(processors)} kinds of processor. Each repeats to the bit only on its own kind."
     yield from history.notes

@@ -111,6 +111,7 @@ class SeedWorker:
             seed=session.settings.seed,
             outcome=outcome,
             error=str(fault) if fault else None,
+            processor=self._setup.processor,
             digest=bridge.digest.hex(),
             trajectory=bridge.digest.trajectory(),
         )

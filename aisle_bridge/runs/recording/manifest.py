@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import platform
+import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache
@@ -67,8 +68,18 @@ class Setup(BaseModel):
             env_hash=info["env_hash"],
             environment={name: digest.hex() for name, digest in loaded.environment.items()},
             code=loaded.code,
-            versions=_versions() | {"platform": info["platform"], "backend": info["sim_backend"]},
+            versions=_versions()
+            | {"platform": f"{info['platform']} on {_processor()}", "backend": info["sim_backend"]},
         )
+
+    @property
+    def processor(self) -> str:
+        """Its model, which can change the last bits of a run. The first release did not record it."""
+        return self.versions.get("platform", "").partition(" on ")[2]
+
+    def without_processor(self) -> "Setup":
+        system = self.versions.get("platform", "").partition(" on ")[0]
+        return self.model_copy(update={"versions": self.versions | {"platform": system}})
 
     def changes(self, other: "Setup") -> list[str]:
         return [
@@ -78,6 +89,8 @@ class Setup(BaseModel):
         ]
 
     def version_changes(self, other: "Setup") -> Iterator[str]:
+        if not (self.processor and other.processor):
+            self, other = self.without_processor(), other.without_processor()
         for name in sorted(self.versions.keys() | other.versions.keys()):
             if (ours := self.versions.get(name, "absent")) != (theirs := other.versions.get(name, "absent")):
                 yield f"{name} ({ours}, then {theirs})"
@@ -192,6 +205,15 @@ def _named_files(scene: SceneFile) -> Iterator[tuple[str, Path]]:
     for name in (scene.config.robot.file, *(body.mesh for body in scene.config.objects.values())):
         if name and not name.startswith(GENESIS_ASSETS):
             yield name, scene.source.path.parent / Path(name.replace("\\", "/")).expanduser()
+
+
+@cache
+def _processor() -> str:
+    """Arm processors have no name there, only numbers for their maker and their design."""
+    text = Path("/proc/cpuinfo").read_text()
+    names = sorted(set(re.findall(r"^model name\s*: (.+)", text, re.MULTILINE)))
+    parts = sorted(set(re.findall(r"^CPU (implementer|part)\s*: (.+)", text, re.MULTILINE)))
+    return ", ".join([*names, *map(" ".join, parts)]) or "an unknown processor"
 
 
 @cache
