@@ -21,7 +21,8 @@ class EpisodeClient(Participant):
         seed, boxes = done.meta["seed"], self.info["objects"]
         target = boxes[seed % len(boxes)]["name"]
         goal_id = f"{target}-{seed}"
-        self.send("goal", goal_id=goal_id, tier="T1", target_med=target, timeout_s=self.timeout_s, seed=seed)
+        task = f"Put the {target} box in the tray."
+        self.send("goal", goal_id=goal_id, task=task, tier="T1", target_med=target, timeout_s=self.timeout_s, seed=seed)
 
     def on_reset_refused(self, refusal: Message) -> None:
         raise AisleError(f"the reset was refused: {refusal.meta['error']}")
