@@ -25,6 +25,7 @@ class Observer:
         self._world, self._digest, self._outputs = world, digest, plan.outputs[BRIDGE]
         self._ports = {name: contract.ports[name] for name in self._outputs if name != RESET_DONE}
         self._meta = {name: encode_meta(dict(port.meta)) for name, port in self._ports.items()}
+        self._sees_poses = plan.graph.perception == "L0"
         self._envs, self._batched = range(contract.n_envs), section.batched
         self._camera_envs = self._envs if section.camera_envs is None else sorted(set(section.camera_envs))
         self._dropped = {port: [0] * contract.n_envs for port in contract.commands}
@@ -71,8 +72,10 @@ class Observer:
                 counts[reset.env] = 0
             if RESET_DONE in self._outputs:
                 meta = {"request_id": reset.request_id, "seed": reset.seed, "mode": TELEPORT, "t_reset_ms": reset_ms}
-                if drawn.get(reset.env):
-                    meta["drawn"] = dict(drawn[reset.env])
+                # Where objects lie is for the nodes to find out, unless the graph gives them `poses` anyway.
+                own = drawn.get(reset.env, {}).items()
+                if told := {name: value for name, value in own if self._sees_poses or name.startswith("cameras.")}:
+                    meta["drawn"] = told
                 self._emit(stamp, RESET_DONE, reset.env, _DONE, encode_meta(meta))
         for name, port in self._ports.items():
             if port.after_reset:
