@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 def build_scene(project: Project) -> LoadedGraph:
     if project.scene.config.engine == "genesis":
-        print("Building the scene. The first time, this compiles kernels for a minute or two.", file=sys.stderr)
+        print("Building the scene.", file=sys.stderr)
     return LoadedGraph(project)
 
 
