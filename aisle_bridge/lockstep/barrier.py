@@ -23,6 +23,8 @@ class Barrier:
         }
         self._last_seq: dict[tuple[str, str, int | None], int] = {}
         self._verdict_turn = -1
+        budgets = plan.graph.watchdog
+        self.least_budget_s = min(budgets.turn_s, budgets.service_s or budgets.turn_s)
 
     @property
     def is_open(self) -> bool:
@@ -35,7 +37,7 @@ class Barrier:
         self.inbox.accept(mark)
 
     def accept(self, mark: Watermark) -> None:
-        if not self.is_open:
+        if BRIDGE not in self.inbox.current.marks:
             raise Fault(Code.EARLY_WATERMARK, mark.sender, None, self.inbox.turn, "no turn is open")
         self.inbox.accept(mark)
 
@@ -77,9 +79,9 @@ class Barrier:
 
     def watch(self, elapsed_s: float) -> None:
         """Raises the watchdog's fault if the turn, which has been open for so long, is over its budget."""
-        budgets, nodes, turn = self._plan.graph.watchdog, self._plan.graph.nodes, self.inbox.turn
-        if elapsed_s <= min(budgets.turn_s, budgets.service_s or budgets.turn_s):
+        if elapsed_s <= self.least_budget_s:
             return
+        budgets, nodes, turn = self._plan.graph.watchdog, self._plan.graph.nodes, self.inbox.turn
         holdouts = self.holdouts()
         if any(nodes[node].verifier for node in holdouts) or self.received(self.inbox.current, EPISODE_RESULT):
             self._verdict_turn = turn

@@ -1,11 +1,11 @@
-"""`msg/Watermark.msg` as CDR bytes, the form in which DDS carries it and a recording stores it.
+"""CDR, the form in which DDS carries a message and a recording stores it, and `msg/Watermark.msg` in that form.
 
 Going through ROS's message classes would cost several times as much, and need ROS.
 """
 
 import json
 import math
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from struct import Struct, error, pack, unpack_from
@@ -27,8 +27,11 @@ _NUMBERS = (
 DTYPES = {name: np.dtype(name) for name in _NUMBERS}
 _NAMES = {dtype: name for name, dtype in DTYPES.items()}
 # Fields are aligned to their size, counted from the end of the four bytes that say "little-endian CDR".
-_LITTLE_ENDIAN = b"\0\1\0\0"
-_HEAD, _PAYLOAD_HEAD, _COUNT = Struct("<4sQQqqIB?2x"), Struct("<QQqQi"), Struct("<I")
+HEADER = b"\0\1\0\0"
+_HEAD, _PAYLOAD_HEAD, _COUNT = Struct("<QQqqIB?2x"), Struct("<QQqQi"), Struct("<I")
+WORK_AT, WORK_END, SENDER_AT = 24, 32, _HEAD.size
+"""Where `work_ns` and `sender` lie in a watermark, counted from the end of the header."""
+_PADDING = [bytes(size) for size in range(8)]
 
 
 class Kind(IntEnum):
@@ -51,18 +54,24 @@ def encode(mark: Watermark, kind: Kind = Kind.CLOSE, note: str = "") -> bytes:
 
 def encode_parts(mark: Watermark, kind: Kind = Kind.CLOSE, note: str = "") -> list[bytes | memoryview]:
     """The bytes in pieces, among which arrays are not copied."""
+    return [HEADER, *_fields(mark, kind, note)]
+
+
+def encode_nested(mark: Watermark) -> bytes:
+    """As a field of a larger message, in which it must begin at a multiple of 8."""
+    return b"".join(_fields(mark, Kind.CLOSE, ""))
+
+
+def _fields(mark: Watermark, kind: Kind, note: str) -> list[bytes | memoryview]:
     (epoch, turn, sim_time_ns), sender, outputs, counts, messages, consumed, shutdown, work_ns = mark
-    head = _HEAD.pack(_LITTLE_ENDIAN, epoch, turn, sim_time_ns, work_ns, consumed, kind, shutdown)
+    head = _HEAD.pack(epoch, turn, sim_time_ns, work_ns, consumed, kind, shutdown)
     head += _outline(sender, note, outputs, counts, len(messages))
     parts: list[bytes | memoryview] = [head]
-    size = len(head) - 4
+    size = len(head)
     for message in messages:
         data, env = message.data, message.env_id
-        before = b"".join((
-            bytes(-size % 8),
-            _PAYLOAD_HEAD.pack(*message.stamp, message.seq, NO_ENV if env is None else env),
-            _layout(message.port, data.dtype, data.shape, message.meta_json),
-        ))  # fmt: skip
+        before = _PADDING[-size % 8] + _PAYLOAD_HEAD.pack(*message.stamp, message.seq, NO_ENV if env is None else env)
+        before += _layout(message.port, data.dtype, data.shape, message.meta_json)
         parts += before, data.tobytes() if data.nbytes < _COPIED_BYTES else data.reshape(-1).view(np.uint8).data
         size += len(before) + data.nbytes
     return parts
@@ -71,16 +80,16 @@ def encode_parts(mark: Watermark, kind: Kind = Kind.CLOSE, note: str = "") -> li
 def decode(raw: bytes, ports: Container[str] | None = None) -> Envelope:
     """Leaves out the payloads of other ports than these. Arrays are views of `raw`. Raises ValueError."""
     try:
-        order, epoch, turn, sim_time_ns, work_ns, consumed, kind, shutdown = _HEAD.unpack_from(raw)
-        if order[:2] != _LITTLE_ENDIAN[:2]:
+        epoch, turn, sim_time_ns, work_ns, consumed, kind, shutdown = _HEAD.unpack_from(raw, len(HEADER))
+        if raw[:2] != HEADER[:2]:
             raise ValueError("it is not little-endian CDR")
         stamp = Stamp(epoch, turn, sim_time_ns)
-        sender, at = _read_string(raw, _HEAD.size)
-        note, at = _read_string(raw, at)
+        sender, at = read_string(raw, len(HEADER) + SENDER_AT)
+        note, at = read_string(raw, at)
         outputs = []
         (count,), at = _COUNT.unpack_from(raw, at), at + 4
         for _ in range(count):
-            name, at = _read_string(raw, at)
+            name, at = read_string(raw, at)
             outputs.append(name)
         counts, at = _read_integers(raw, at, "i")
         messages = []
@@ -88,10 +97,10 @@ def decode(raw: bytes, ports: Container[str] | None = None) -> Envelope:
         for _ in range(count):
             at += (4 - at) % 8
             *own, seq, env = _PAYLOAD_HEAD.unpack_from(raw, at)
-            port, at = _read_string(raw, at + _PAYLOAD_HEAD.size)
-            dtype, at = _read_string(raw, at)
+            port, at = read_string(raw, at + _PAYLOAD_HEAD.size)
+            dtype, at = read_string(raw, at)
             shape, at = _read_integers(raw, at, "I")
-            meta, at = _read_string(raw, at)
+            meta, at = read_string(raw, at)
             (size,), at = _COUNT.unpack_from(raw, at), at + 4
             if ports is None or port in ports:
                 if dtype not in DTYPES or size != math.prod(shape) * DTYPES[dtype].itemsize or at + size > len(raw):
@@ -110,26 +119,29 @@ def decode(raw: bytes, ports: Container[str] | None = None) -> Envelope:
     )
 
 
-def _string(text: str) -> bytes:
+def encode_string(text: str) -> bytes:
     """With the padding that the next field needs: here, that always begins with a 32-bit integer."""
     raw = text.encode()
     return _COUNT.pack(len(raw) + 1) + raw + bytes(4 - len(raw) % 4)
 
 
+def encode_strings(texts: Sequence[str]) -> bytes:
+    return _COUNT.pack(len(texts)) + b"".join(map(encode_string, texts))
+
+
 @lru_cache(maxsize=1024)
 def _outline(sender: str, note: str, outputs: tuple[str, ...], counts: tuple[int, ...], payloads: int) -> bytes:
-    names = b"".join(map(_string, outputs))
     numbers = pack(f"<I{len(counts)}iI", len(counts), *counts, payloads)
-    return _string(sender) + _string(note) + _COUNT.pack(len(outputs)) + names + numbers
+    return encode_string(sender) + encode_string(note) + encode_strings(outputs) + numbers
 
 
 @lru_cache(maxsize=128)
 def _layout(port: str, dtype: np.dtype[np.generic], shape: tuple[int, ...], meta: str) -> bytes:
     axes, size = pack(f"<I{len(shape)}I", len(shape), *shape), _COUNT.pack(math.prod(shape) * dtype.itemsize)
-    return _string(port) + _string(_NAMES[dtype]) + axes + _string(meta) + size
+    return encode_string(port) + encode_string(_NAMES[dtype]) + axes + encode_string(meta) + size
 
 
-def _read_string(raw: bytes, at: int) -> tuple[str, int]:
+def read_string(raw: bytes, at: int) -> tuple[str, int]:
     end = at + 4 + _COUNT.unpack_from(raw, at)[0]
     return raw[at + 4 : end - 1].decode(), end + -end % 4
 

@@ -103,7 +103,7 @@ def _winners(contract: Contract, port: str, sender: str, messages: Sequence[Mess
         winners[env] = MotionCommand(port, env, values, winners[env].dropped + 1 if env in winners else 0)
     if len(winners) > 1 and ALL_ENVS in winners:
         raise ValueError("batched and single-env messages cannot be ordered by seq in one turn")
-    return [winners[env] for env in sorted(winners)]
+    return [winners[env] for env in sorted(winners)] if len(winners) > 1 else [*winners.values()]
 
 
 def _resets(contract: Contract, sender: str, messages: Sequence[Message]) -> list[Reset]:

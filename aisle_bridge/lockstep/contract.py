@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 from typing import Any, Literal, Protocol
 
@@ -30,9 +31,13 @@ class Port:
     """The command port whose overwritten commands it counts in its `dropped`."""
     meta: Mapping[str, Any] = field(default_factory=dict)
 
+    @cached_property
+    def _millihertz(self) -> int:
+        return round(self.hz * 1000)
+
     def due(self, step: int, dt_ns: int) -> bool:
         """Whether a whole period ends in this step. Integer arithmetic keeps long runs exact."""
-        progress = round(self.hz * 1000) * dt_ns
+        progress = self._millihertz * dt_ns
         return step * progress % 10**12 < progress
 
 

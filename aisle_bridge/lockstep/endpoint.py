@@ -31,7 +31,7 @@ class NodeEndpoint:
         self._index = {port: index for index, port in enumerate(self.outputs)}
         self._seq: dict[tuple[str, int | None], int] = {}
         self._sent: list[Message] = []
-        self._consumed = 0
+        self._consumed, self._zeros = 0, (0,) * len(self.outputs)
         wires = plan.wires[name]
         self._delayed = DelayedInputs(wires) if any(wire.delay_ns for wire in wires) else None
 
@@ -39,8 +39,9 @@ class NodeEndpoint:
         """Releases the node into a ready turn, and returns its inputs in the order in which to handle them."""
         if self.stamp:
             raise self.fault(Code.TURN_UNFINISHED, None, "the next turn was released before it closed this one")
-        self.stamp, inputs = self.inbox.current.stamp, self.inbox.inputs()
-        self.inbox.advance()
+        inbox = self.inbox
+        self.stamp, inputs = inbox.current.stamp, inbox.inputs()
+        inbox.advance()
         self._consumed = len(inputs)
         return self._delayed.release(self.stamp, inputs) if self._delayed and self.stamp else inputs
 
@@ -82,13 +83,14 @@ class NodeEndpoint:
     def close(self, work_ns: int = 0) -> Watermark:
         if not self.stamp:
             raise self.fault(Code.EARLY_WATERMARK, None, "it has not been released")
-        counts = [0] * len(self.outputs)
-        for message in self._sent:
-            counts[self._index[message.port]] += 1
-        stamp, sent = self.stamp, tuple(self._sent)
+        stamp, sent, counts = self.stamp, tuple(self._sent), self._zeros
+        if sent:
+            counting = list(counts)
+            for message in sent:
+                counting[self._index[message.port]] += 1
+            counts, self._sent = tuple(counting), []
         self.stamp = None
-        self._sent.clear()
-        return Watermark(stamp, self.name, self.outputs, tuple(counts), sent, self._consumed, self.shutdown, work_ns)
+        return Watermark(stamp, self.name, self.outputs, counts, sent, self._consumed, self.shutdown, work_ns)
 
     def fault(self, code: Code, port: str | None, detail: str) -> Fault:
         return Fault(code, self.name, port, self.stamp.turn if self.stamp else self.inbox.turn, detail)

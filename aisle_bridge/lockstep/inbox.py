@@ -1,6 +1,6 @@
 """Collects one consumer's inputs for a turn, in whatever order they arrive, and refuses all that does not belong."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.messages import Message, Stamp, Watermark
@@ -25,18 +25,23 @@ def stamp_fault(stamp: Stamp, wanted: Stamp, sender: str, port: str | None) -> F
 
 
 def _is_whole(stamp: Stamp) -> bool:
-    return isinstance(stamp, Stamp) and set(map(type, stamp)) == {int} and min(stamp) >= 0 and stamp.epoch > 0
+    if not isinstance(stamp, Stamp):
+        return False
+    epoch, turn, time_ns = stamp
+    return type(epoch) is type(turn) is type(time_ns) is int and epoch > 0 and turn >= 0 and time_ns >= 0
 
 
 class TurnMessages:
     """All that has arrived of what was sent in one turn."""
 
-    __slots__ = ("marks", "messages", "shutdown", "stamp")
+    __slots__ = ("has_loose_messages", "marks", "messages", "shutdown", "stamp")
 
     def __init__(self) -> None:
         self.stamp: Stamp | None = None
         self.shutdown = False
         """Whether a node has asked to end the run."""
+        self.has_loose_messages = False
+        """Whether any message has come without its watermark."""
         self.marks: dict[str, Watermark] = {}
         self.messages: dict[Source, dict[tuple[int, int | None], Message]] = {}
 
@@ -63,30 +68,34 @@ class Inbox:
         self._outputs = {sender: outputs[sender] for sender in upstream | self._episodic}
         self._index = {(wire.node, wire.port): outputs[wire.node].index(wire.port) for wire in wires}
         self._wires = [(wire.name, (wire.node, wire.port), wire.episodic) for wire in wires]
+        self._counted = [(source, self._index[source], episodic) for _, source, episodic in self._wires]
         self._late = {source for _, source, episodic in self._wires if episodic}
 
     def accept(self, mark: Watermark) -> None:
         """Takes a watermark, and those of its messages that this consumer is wired to."""
-        sender, counts = mark.sender, mark.emitted_counts
+        stamp, sender, closed, counts, messages, _, shutdown, _ = mark
         outputs = self._outputs.get(sender)
         if outputs is None:
             raise Fault(Code.UNKNOWN_SENDER, sender, None, self.turn, "no watermark is expected from this node")
-        sent = self._turn_of(mark.stamp, sender, None, sender in self._episodic)
+        sent = self.current
+        if stamp is not sent.stamp or stamp is None:
+            sent = self._turn_of(stamp, sender, None, sender in self._episodic)
         if sender in sent.marks:
             raise Fault(Code.DUPLICATE_WATERMARK, sender, None, self.turn, "it has already closed this turn")
-        if mark.closed_outputs != outputs or len(counts) != len(outputs) or (counts and min(counts) < 0):
+        if closed != outputs or len(counts) != len(outputs) or (counts and min(counts) < 0):
             raise self._malformed(mark, outputs)
-        if sent.messages:
+        if sent.has_loose_messages:
             for port, count in zip(outputs, counts, strict=True):
                 self._check_count(sent, sender, port, count)
         sent.marks[sender] = mark
-        if mark.shutdown:
+        if shutdown:
             sent.shutdown = True
-        for message in mark.messages:
-            if message.stamp != mark.stamp:
-                raise stamp_fault(message.stamp, mark.stamp, sender, message.port)
-            if (sender, message.port) in self._index:
-                self._store(sent, sender, message)
+        for message in messages:
+            if message.stamp != stamp:
+                raise stamp_fault(message.stamp, stamp, sender, message.port)
+            if (index := self._index.get(source := (sender, message.port))) is not None:
+                if self._store(sent, source, message) > counts[index]:
+                    self._check_count(sent, *source, counts[index])
             elif message.port not in outputs:
                 raise Fault(Code.UNKNOWN_PORT, sender, message.port, self.turn, "the graph has no such output")
 
@@ -95,7 +104,11 @@ class Inbox:
         source = sender, message.port
         if source not in self._index:
             raise Fault(Code.UNKNOWN_PORT, sender, message.port, self.turn, "it is not a declared input")
-        self._store(self._turn_of(message.stamp, sender, message.port, source in self._late), sender, message)
+        sent = self._turn_of(message.stamp, sender, message.port, source in self._late)
+        sent.has_loose_messages = True
+        self._store(sent, source, message)
+        if mark := sent.marks.get(sender):
+            self._check_count(sent, *source, mark.emitted_counts[self._index[source]])
 
     def consumes(self, sender: str, port: str) -> bool:
         return (sender, port) in self._index
@@ -105,7 +118,7 @@ class Inbox:
         return (
             self._upstream <= self.current.marks.keys()
             and (self._episodic <= self.previous.marks.keys() or not self.turn)
-            and next(self.missing_data(), None) is None
+            and not self.missing_data()
         )
 
     def missing_marks(self) -> set[str]:
@@ -113,22 +126,24 @@ class Inbox:
         late = self._episodic.difference(self.previous.marks) if self.turn else ()
         return {*self._upstream.difference(self.current.marks), *late}
 
-    def missing_data(self) -> Iterator[tuple[Source, int]]:
+    def missing_data(self) -> list[tuple[Source, int]]:
         """Each port that has delivered less than its watermark counts, with the number still to come."""
-        for _, source, episodic in self._wires:
+        missing = []
+        for source, index, episodic in self._counted:
             sent = self.previous if episodic else self.current
             mark = sent.marks.get(source[0])
-            count = mark.emitted_counts[self._index[source]] if mark else 0
-            if count and (short := count - len(sent.messages.get(source, ()))):
-                yield source, short
+            if mark and (count := mark.emitted_counts[index]) and (short := count - len(sent.messages.get(source, ()))):
+                missing.append((source, short))
+        return missing
 
     def inputs(self) -> list[tuple[str, Message]]:
         """A ready turn's messages, in the order of the wires and then by `seq`."""
         inputs = []
         for name, source, episodic in self._wires:
             sent = self.previous if episodic else self.current
-            if source in sent.messages:
-                inputs += [(name, message) for message in sent.ordered(source)]
+            if found := sent.messages.get(source):
+                for message in found.values() if len(found) == 1 else sent.ordered(source):
+                    inputs.append((name, message))
         return inputs
 
     def advance(self) -> None:
@@ -137,8 +152,6 @@ class Inbox:
 
     def _turn_of(self, stamp: Stamp, sender: str, port: str | None, may_lag: bool) -> TurnMessages:
         """The messages of the turn that a stamp names: this one or, if it may lag, the one before."""
-        if stamp is self.current.stamp and stamp is not None:
-            return self.current
         if _is_whole(stamp) and stamp.epoch == self._epoch and self.turn - may_lag <= stamp.turn <= self.turn:
             sent = self.current if stamp.turn == self.turn else self.previous
             sent.stamp = sent.stamp or stamp
@@ -147,14 +160,13 @@ class Inbox:
             raise stamp_fault(stamp, sent.stamp, sender, port)
         raise stamp_fault(stamp, Stamp(self._epoch, self.turn, 0), sender, port)
 
-    def _store(self, sent: TurnMessages, sender: str, message: Message) -> None:
-        source, seq = (sender, message.port), message.seq
-        found = sent.messages.setdefault(source, {})
-        if type(seq) is not int or seq < 1 or (seq, message.env_id) in found:
+    def _store(self, sent: TurnMessages, source: Source, message: Message) -> int:
+        """Returns how many messages of that port have arrived."""
+        found, seq = sent.messages.setdefault(source, {}), message.seq
+        if type(seq) is not int or seq < 1 or (key := (seq, message.env_id)) in found:
             raise Fault(Code.BAD_SEQ, *source, self.turn, f"seq {seq} is absent, below 1 or repeated")
-        found[seq, message.env_id] = message
-        if mark := sent.marks.get(sender):
-            self._check_count(sent, *source, mark.emitted_counts[self._index[source]])
+        found[key] = message
+        return len(found)
 
     def _check_count(self, sent: TurnMessages, sender: str, port: str, count: int) -> None:
         if (arrived := len(sent.messages.get((sender, port), ()))) > count:

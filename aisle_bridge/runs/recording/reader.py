@@ -14,13 +14,14 @@ from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.writer import MCAP0_MAGIC
 
 from aisle_bridge.errors import AisleError
+from aisle_bridge.lockstep import cdr
 from aisle_bridge.lockstep.commands import read_commands
 from aisle_bridge.lockstep.contract import EPISODE_RESULT, RESET, Contract
 from aisle_bridge.lockstep.messages import Message as TurnMessage
 from aisle_bridge.lockstep.messages import Stamp, Watermark
 from aisle_bridge.lockstep.outcomes import Episode, EpisodeLog
 from aisle_bridge.runs.recording.manifest import ENDING, FILE_NAME, FORMAT, MANIFEST, Ending, Manifest, extend_chain
-from aisle_bridge.runs.recording.turns import BODY, CDR, JOINTS, MAX_TURN_BYTES, TURNS, DamagedRecording, Turn
+from aisle_bridge.runs.recording.turns import BODY, JOINTS, MAX_TURN_BYTES, TURNS, DamagedRecording, Turn
 
 _MAX_RECORD_BYTES = MAX_TURN_BYTES + (16 << 20)
 _MALFORMED = (McapError, ValueError, KeyError, OverflowError, MemoryError, struct.error, zstandard.ZstdError)
@@ -116,7 +117,7 @@ class Recording:
                             continue
                         chain = extend_chain(chain, joints, record.data[BODY:])
                         turn = Turn(record.data, joints, hashed)
-                        if record.data[:BODY] != CDR + chain or turn.stamp.turn != count:
+                        if record.data[:BODY] != cdr.HEADER + chain or turn.stamp.turn != count:
                             raise ValueError("its hash chain breaks there")
                         yield turn
                         count, joints = count + 1, b""

@@ -1,4 +1,4 @@
-"""`msg/RecordedTurn.msg` and `sensor_msgs/msg/JointState` as CDR bytes."""
+"""The layout of a recording's two messages, `msg/RecordedTurn.msg` and `sensor_msgs/msg/JointState`."""
 
 from collections.abc import Container, Sequence
 from functools import cached_property
@@ -17,11 +17,10 @@ from aisle_bridge.lockstep.messages import BRIDGE, Message, Stamp, Watermark
 TURNS, TURN_TYPE = "/aisle/turns", "aisle_bridge/msg/RecordedTurn"
 JOINTS, JOINTS_TYPE = "/joint_states", "sensor_msgs/msg/JointState"
 MAX_TURN_BYTES = 1 << 30
-CDR = b"\0\1\0\0"
-BODY = len(CDR) + 32
+BODY = len(cdr.HEADER) + 32
 """Where a turn's message goes on after its chain."""
 _HEAD, _TIME = Struct("<QQqII"), Struct("<4siI")
-_EPOCH_END, _WORK_AT, _WORK_END, _SENDER_AT = 8, 24, 32, 40  # in a watermark
+_EPOCH_END = 8
 _NEXT_TYPE = f"\n{'=' * 80}\nMSG: "
 
 JOINTS_SCHEMA = _NEXT_TYPE.join((
@@ -55,7 +54,7 @@ def encode_body(stamp: Stamp, state: NDArray[np.float64], marks: Sequence[Waterm
     parts, offsets = list[bytes](), []
     at = BODY + _HEAD.size + state.nbytes + 4 * len(marks) + 8
     for mark in marks:
-        padding, raw = (4 - at) % 8, b"".join(cdr.encode_parts(mark))[4:]  # without its own CDR
+        padding, raw = (4 - at) % 8, cdr.encode_nested(mark)
         parts += bytes(padding), raw
         offsets.append(at := at + padding)
         at += len(raw)
@@ -67,14 +66,13 @@ class JointStates:
     """Encodes the positions of these joints."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        fixed = pack("<I4xI", 1, len(names))
-        for name in map(str.encode, names):
-            fixed += pack("<I", len(name) + 1) + name + bytes(4 - len(name) % 4)
-        fixed += pack("<I", len(names))
+        fixed = cdr.encode_string("") + cdr.encode_strings(names) + pack("<I", len(names))
         self._fixed = fixed + bytes(len(fixed) % 8)
 
     def encode(self, sim_time_ns: int, positions: NDArray[np.float64]) -> bytes:
-        return b"".join((_TIME.pack(CDR, *divmod(sim_time_ns, 10**9)), self._fixed, positions.tobytes(), bytes(8)))
+        return b"".join(
+            (_TIME.pack(cdr.HEADER, *divmod(sim_time_ns, 10**9)), self._fixed, positions.tobytes(), bytes(8))
+        )
 
 
 class Turn:
@@ -107,7 +105,7 @@ class Turn:
     def work_ns(self) -> dict[str, int]:
         raw = self._raw
         return {
-            sender: int.from_bytes(raw[at + _WORK_AT : at + _WORK_END], "little", signed=True)
+            sender: int.from_bytes(raw[at + cdr.WORK_AT : at + cdr.WORK_END], "little", signed=True)
             for sender, (at, _) in self._spans.items()
         }
 
@@ -116,7 +114,7 @@ class Turn:
             return None
         at, end = self._spans[sender]
         try:
-            mark = cdr.decode(CDR + self._raw[at:end]).mark
+            mark = cdr.decode(cdr.HEADER + self._raw[at:end]).mark
         except ValueError as cause:
             raise self._damaged(cause) from None
         if sender == BRIDGE and self._hashed_ports:
@@ -127,9 +125,9 @@ class Turn:
     def content(self) -> bytes:
         """Its bytes without the epoch and the work times. Turns with equal content are the same turn."""
         raw, offsets = self._raw, self._offsets
-        cuts = (BODY, *(cut for at in offsets[:-1] for cut in (at + _WORK_AT, at + _WORK_END)), len(raw))
+        cuts = (BODY, *(cut for at in offsets[:-1] for cut in (at + cdr.WORK_AT, at + cdr.WORK_END)), len(raw))
         kept = b"".join([raw[at:end] for at, end in zip(cuts[::2], cuts[1::2], strict=True)])
-        stamp = raw[BODY : BODY + _WORK_AT]
+        stamp = raw[BODY : BODY + cdr.WORK_AT]
         return kept.replace(stamp, bytes(_EPOCH_END) + stamp[_EPOCH_END:])
 
     @cached_property
@@ -137,8 +135,7 @@ class Turn:
         raw, spans = self._raw, {}
         try:
             for at, end in pairwise(self._offsets):
-                name = at + _SENDER_AT + 4
-                spans[raw[name : name + unpack_from("<I", raw, name - 4)[0] - 1].decode()] = at, end
+                spans[cdr.read_string(raw, at + cdr.SENDER_AT)[0]] = at, end
         except (error, ValueError) as cause:
             raise self._damaged(cause) from None
         return spans

@@ -11,6 +11,7 @@ import numpy as np
 from mcap.writer import Writer
 from numpy.typing import NDArray
 
+from aisle_bridge.lockstep import cdr
 from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.inbox import TurnMessages
 from aisle_bridge.lockstep.messages import BRIDGE, Message, Picture, Stamp, Watermark
@@ -60,7 +61,7 @@ class RecordingFile:
             positions = self._joint_states.encode(when, joints)
             self._writer.add_message(self._joints, when, positions, when)
         self._chain = extend_chain(self._chain, positions, body)
-        self._writer.add_message(self._turns, when, b"".join((turns.CDR, self._chain, body)), when)
+        self._writer.add_message(self._turns, when, b"".join((cdr.HEADER, self._chain, body)), when)
 
     def flush(self) -> None:
         self._writer.flush()
@@ -93,7 +94,10 @@ class Recorder:
     ) -> None:
         assert settings.out
         plan = loaded.project.plan
-        self._path, self._scene, self._full_images = settings.out / FILE_NAME, loaded.scene, settings.full_images
+        self._path, self._scene = settings.out / FILE_NAME, loaded.scene
+        self._hashes_images = bool(loaded.project.camera_ports) and not settings.full_images
+        self.cpu_ns = 0
+        """CPU time spent on writing."""
         self._participants, self._joints_port = plan.flow, loaded.scene.contract.first_state
         self._waiting: list[tuple[TurnMessages, NDArray[Any], NDArray[Any]]] = []
         self._turn, self._flushed, self._whole = -1, time.monotonic(), True
@@ -113,7 +117,7 @@ class Recorder:
             if self._held_bytes + self._turn * _TURN_BYTES < MAX_HELD_BYTES:
                 return
             self._open()
-        if len(self._waiting) > LAG and not self._full_images:  # lets the renderer have its memory back
+        if len(self._waiting) > LAG and self._hashes_images:  # lets the renderer have its memory back
             marks = self._waiting[-1 - LAG][0].marks
             marks[BRIDGE] = _with_hashes(marks[BRIDGE])
         if time.monotonic() > self._flushed + FLUSH_S:
@@ -121,7 +125,7 @@ class Recorder:
                 self._write(len(self._waiting) - 1)
                 self._file.flush()
             self._flushed = time.monotonic()
-        else:
+        elif len(self._waiting) >= BATCH + LAG:
             self.catch_up(BATCH)
 
     def catch_up(self, batch: int) -> None:
@@ -152,12 +156,10 @@ class Recorder:
         batch, self._waiting = self._waiting[:count], self._waiting[count:]
         for sent, state, joints in batch:
             opening = sent.marks[BRIDGE]
-            marks = [opening if self._full_images else _with_hashes(opening)]
-            marks += [
-                mark if len(mark.messages) == sum(mark.emitted_counts) else _with_messages(sent, mark)
-                for mark in map(sent.marks.get, self._participants)
-                if mark
-            ]
+            marks = [_with_hashes(opening) if self._hashes_images else opening]
+            for name in self._participants:
+                if mark := sent.marks.get(name):
+                    marks.append(_with_messages(sent, mark) if sent.has_loose_messages else mark)
             if opening.stamp.turn:
                 self._file.add(opening.stamp, state.astype(np.float64), joints[0].astype(np.float64), marks)
             else:  # Until its first reset, the scene holds whatever an earlier run left.
@@ -167,13 +169,14 @@ class Recorder:
     def _writing(self) -> Iterator[None]:
         """If writing is cut short, nothing more is added, so that the file stays valid as far as it goes."""
         with uninterrupted():
-            self._whole = False
+            self._whole, began = False, time.thread_time_ns()
             try:
                 yield
             except OSError as error:
                 cause = f"{self._path} cannot be written: {error.strerror or error}"
                 raise Fault(Code.RECORDING_FAILED, BRIDGE, None, max(self._turn, 0), cause) from None
             self._whole = True
+            self.cpu_ns += time.thread_time_ns() - began
 
 
 def _with_hashes(mark: Watermark) -> Watermark:

@@ -53,7 +53,8 @@ class Session:
         """Wall time that each participant has spent in its turns."""
         self.files: dict[str, str] = {}
         """Once a recorded run has ended, a hash of each module and file that its nodes used."""
-        self._cpu_ns: Counter[str] = Counter()
+        self._cpu_ns = dict.fromkeys(("total", "drawing", "physics"), 0)
+        self._node_cpu_ns = dict.fromkeys(self.plan.participants, 0)
         self._stack_worker: StackWorker | None = None
         self._barrier = self.bridge.barrier
         self._jitter = None if jitter is None else Jitter(jitter)
@@ -216,7 +217,8 @@ class Session:
         status: Status = "failed" if cause else "finished" if self.finished else "interrupted"
         text = cause and encodable(str(cause) if isinstance(cause, Fault) else f"{type(cause).__name__}: {cause}")
         if self._began:
-            self._cpu_ns.update(total=time.process_time_ns(), drawing=self._drawing_ns())
+            self._cpu_ns["total"] += time.process_time_ns()
+            self._cpu_ns["drawing"] += self._drawing_ns()
         self.files, episodes = used_files(self.loaded.project, self.settings.out), self.episodes
         if (
             self._recorder.holding
@@ -241,36 +243,39 @@ class Session:
                 write_episode_table(self.settings.out, [({}, episode) for episode in episodes], "x")
 
     def _cpu_s(self) -> dict[str, float] | None:
-        return {name: ns / 1e9 for name, ns in self._cpu_ns.items()}
+        assert self._recorder
+        nodes = {f"nodes/{name}": ns for name, ns in self._node_cpu_ns.items() if ns}
+        return {name: ns / 1e9 for name, ns in (self._cpu_ns | nodes | {"recording": self._recorder.cpu_ns}).items()}
 
     def _drawing_ns(self) -> int:
         return getattr(self.loaded.scene, "drawing_ns", 0)
 
     def _open(self, mark: Watermark) -> None:
         if self._recorder:
-            began = time.thread_time_ns()
             self._recorder.add(self._barrier.inbox.current)
-            self._cpu_ns["recording"] += time.thread_time_ns() - began
         self._opened = self._ended = time.monotonic()
         self.post(mark)
 
     def _route(self, mark: Watermark) -> None:
-        sender, jitter = mark.sender, self._jitter
-        listeners: list[TurnWorker | None] = [*self._workers.get(sender, ())]
+        sender = mark.sender
         if sender != BRIDGE:
             self.work_ns[sender] += mark.work_ns
-            if jitter:
-                listeners.append(None)
-            else:
+            if not self._jitter:
                 self._barrier.accept(mark)
         for outlet in self._outlets.get(sender, ()):
             outlet(mark)
-        for worker in listeners:
-            if jitter:
-                inbox = worker.endpoint.inbox if worker else self._barrier.inbox
-                self._pending.extend((worker, sender, item) for item in jitter.scatter(mark, inbox))
-            else:
+        if self._jitter:
+            self._scatter(mark, self._jitter)
+        else:
+            for worker in self._workers.get(sender, ()):
                 self._pending.append((worker, sender, mark))
+
+    def _scatter(self, mark: Watermark, jitter: Jitter) -> None:
+        """Queues a watermark and its messages apart, for each listener. None stands for the barrier."""
+        sender = mark.sender
+        for worker in (*self._workers.get(sender, ()), *[None] * (sender != BRIDGE)):
+            inbox = worker.endpoint.inbox if worker else self._barrier.inbox
+            self._pending.extend((worker, sender, item) for item in jitter.scatter(mark, inbox))
 
     def _settle(self) -> None:
         pending, jitter = self._pending, self._jitter
@@ -297,6 +302,7 @@ class Session:
         except BaseException:
             self._in_handler = False
             raise
-        self._cpu_ns[f"nodes/{worker.endpoint.name}"] += time.thread_time_ns() - began
-        self.watch()
+        self._node_cpu_ns[worker.endpoint.name] += time.thread_time_ns() - began
+        if time.monotonic() > self._opened + self._barrier.least_budget_s:
+            self.watch()
         return mark
