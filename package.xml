@@ -17,8 +17,10 @@
 
   <!-- The Python libraries come from pip (docs/install.md): rosdep has none, or too old a release, of most.
        opengl and libxrandr bring the EGL, Mesa and Xrender that Genesis loads.
-       The nodes also run without simulation_interfaces. -->
+       The nodes also run without control_msgs and simulation_interfaces. -->
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

@@ -4,6 +4,7 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from aisle_bridge.files import Config
 from aisle_bridge.lockstep.contract import Rung
@@ -53,25 +54,13 @@ class Edge(Config):
         return self.source.partition("/")[2]
 
 
-class RosNodeSection(Config):
-    """An unmodified ROS node that answers each stamped JointState with one message of the same stamp."""
-
-    subscribes: str
-    """The topic on which it expects `sensor_msgs/msg/JointState`."""
-    publishes: str
-    """The topic on which it answers."""
-    type: Literal["sensor_msgs/msg/JointState", "trajectory_msgs/msg/JointTrajectory"] = "sensor_msgs/msg/JointState"
-    """The type of its answers."""
-    run: tuple[str, str] | None = None
-    """The package and executable for launch to start. Without them, start it yourself."""
-
-
 class Node(Config):
     participant: str | None = Field(None, alias="class")
     """`file.py:Class`, relative to the graph file, or `module:Class`."""
     params: dict[str, Any] = Field(default_factory=dict)
-    """Keyword arguments of the class, or ROS parameters of a stock node."""
-    ros: RosNodeSection | None = None
+    """Keyword arguments of the class."""
+    ros: SkipJsonSchema[dict[str, Any] | None] = None
+    """Only in recordings of format 1. A graph that is to run has `stack` in its place."""
     stack: Stack | None = None
     """A command that starts unmodified ROS 2 software, in place of a class."""
     inputs: dict[Name, Edge] = Field(default_factory=dict)

@@ -64,11 +64,8 @@ def _kind_conflict(node: Node) -> str | None:
             return "is a stack, so it takes no `class`, `params`, `verifier` or `placement`"
         return None
     if node.ros:
-        if node.participant or node.placement != "embedded":
-            return "is a stock ROS node, so it takes neither `class` nor `placement`"
-        if [edge.source for edge in node.inputs.values()] != [f"{BRIDGE}/joint_state"] or len(node.outputs) != 1:
-            return "is a stock ROS node, so it needs bridge/joint_state as its only input, and one output"
-    elif node.placement == "service" and (node.participant or not node.outputs):
+        return None
+    if node.placement == "service" and (node.participant or not node.outputs):
         return "is behind the turn service, so it needs `outputs` and takes no `class`"
     elif node.placement in ("embedded", "process") and not node.participant:
         return "needs a `class`, a `stack`, or `placement: external` or `service`"

@@ -216,6 +216,9 @@ def graph_path(name: str) -> Path:
 def _file_problems(source: YamlFile, graph: Graph) -> Iterator[Problem]:
     """What only matters for a graph that is about to run, and not for a recorded one."""
     for name, node in graph.nodes.items():
+        if node.ros is not None:
+            cause = f"`ros` is gone: give {name} only `stack: ros2 run PACKAGE EXECUTABLE` (docs/guides/ros-stack.md)"
+            yield source.problem(("nodes", name, "ros"), "NODE_KIND", cause)
         for index, pattern in enumerate(node.files):
             if not glob.glob(str(Path(pattern).expanduser()), root_dir=source.path.parent, recursive=True):  # noqa: PTH207
                 yield source.problem(("nodes", name, "files", index), "NO_FILE", f"no file matches '{pattern}'")

@@ -33,6 +33,7 @@ class Scene:
     """Call it from one thread. It lets the engine's exceptions through: a scene that raised one is beyond use."""
 
     def __init__(self, file: SceneFile, engine: Engine = genesis_engine) -> None:
+        self.file = file
         config = self.config = file.config
         self.contract = contract_of(config)
         self.physics = engine(file)

@@ -47,11 +47,12 @@ class ManagedNode(LifecycleNode):
         """The lifecycle state's label, such as "unconfigured", "inactive" or "active"."""
         return str(self._state_machine.current_state[1])
 
-    def declare(self, name: str, default: Any, description: str) -> None:
-        """Declares a parameter that `configure` reads, and that can therefore change only while unconfigured."""
-        descriptor = ParameterDescriptor(description=description, dynamic_typing=default is None)
+    def declare(self, name: str, default: Any, description: str, *, live: bool = False) -> None:
+        """Declares a parameter that `configure` reads. Unless it is `live`, it can change only while unconfigured."""
+        descriptor = ParameterDescriptor(description=description, dynamic_typing=default is None or live)
         self.declare_parameter(name, default, descriptor)
-        self._settings.add(name)
+        if not live:
+            self._settings.add(name)
 
     def setting(self, name: str) -> Any:
         return self.get_parameter(name).value

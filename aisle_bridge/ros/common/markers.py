@@ -13,7 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from aisle_bridge.camera.geometry import Geometry, Mesh
 from aisle_bridge.lockstep.messages import fingerprint
-from aisle_bridge.ros.common.joints import header
+from aisle_bridge.ros.common.ros_time import header
 from aisle_bridge.sim.description.scene_file import Object
 from aisle_bridge.sim.physics import GROUND
 

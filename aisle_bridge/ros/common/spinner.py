@@ -122,6 +122,15 @@ class Spinner:
             os.sched_yield()
         return False
 
+    def drain(self, entities: Sequence[Any]) -> bool:
+        """Serves all that has already come for these subscriptions or services, and returns whether anything had."""
+        served = False
+        for entity in entities:
+            serve = self._answer if entity in self._handlers else self._take
+            while serve(entity):
+                served = True
+        return served
+
     def _take(self, subscription: Any) -> bool:
         if taken := subscription.handle.take_message(subscription.msg_type, subscription.raw):
             subscription.callback(taken[0])

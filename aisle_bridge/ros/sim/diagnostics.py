@@ -1,5 +1,6 @@
 """A run's state, speed and slowest participant on `diagnostics`, once a second."""
 
+import json
 import time
 from collections import Counter
 from contextlib import ExitStack
@@ -8,9 +9,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from aisle_bridge.msg import RunStatus
-from aisle_bridge.ros.common.joints import header
+from aisle_bridge.ros.common.ros_time import RosTime, header
 from aisle_bridge.ros.sim.run import RosRun
-from aisle_bridge.ros.sim.standard_topics import RosTime
 
 PERIOD_S, FREE_RUN_LOG_S = 1.0, 10.0
 STATES = {
@@ -26,7 +26,7 @@ class Diagnostics:
         undo.callback(node.destroy_publisher, self._publisher)
 
     def join(self, run: RosRun) -> None:
-        self._run = run
+        self._run, self._attesting = run, json.loads(run.session.loaded.info)["attesting"]
         self._began = self._at = self._logged = time.monotonic()
         self._turn = self._sim_ns = 0
         self._work_ns: Counter[str] = Counter()
@@ -36,7 +36,7 @@ class Diagnostics:
             return
         stamp, work_ns = run.session.bridge.stamp, run.session.work_ns
         values = {
-            "attesting": str(not run.free_run).lower(),
+            "attesting": str(self._attesting).lower(),
             "turn": str(stamp.turn),
             "real_time_factor": f"{(stamp.sim_time_ns - self._sim_ns) / 1e9 / (now - self._at):.3f}",
         }

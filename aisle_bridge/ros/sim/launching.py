@@ -5,29 +5,33 @@ dependencies, and asks the `python3` that the nodes will run on to read the grap
 """
 
 import json
+import os
 import subprocess
 from pathlib import Path
 from typing import Any
 
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown, TimerAction
+from launch.logging import launch_config
+from launch.substitutions import LaunchConfiguration, NotSubstitution
 from launch_ros.actions import LifecycleNode, Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.ros.sim.parameters import PARAMETERS
+from aisle_bridge.ros.sim.parameters import EXITS_VARIABLE, PARAMETERS
 
-RVIZ_CONFIG = Path(__file__).parents[2] / "config" / "sim.rviz"
 LINGER_S = 30.0
 """How long a tap may go on after the bridge has ended, and the bridge after Ctrl-C, to finish their files."""
 _PACKAGE = "aisle_bridge"
 
 
 def actions() -> list[Any]:
-    described = PARAMETERS | {name: (True, PARAMETERS[name][1]) for name in ("autostart", "exit_on_end")}
-    described["namespace"] = "", "For the bridge, its nodes and the standard topics."
-    described["rviz"] = False, "Open RViz 2, and run in real time unless real_time_factor says otherwise."
+    described = {
+        "namespace": ("", "For the bridge, its nodes and the standard topics."),
+        "rviz": (False, "Open RViz 2 until you close it, and run in real time unless real_time_factor says otherwise."),
+    } | PARAMETERS
+    defaults = {"autostart": "true", "exit_on_end": NotSubstitution(LaunchConfiguration("rviz"))}
     declared = [
-        DeclareLaunchArgument(name, default_value=str(value), description=text)
+        DeclareLaunchArgument(name, default_value=defaults.get(name, str(value)), description=text)
         for name, (value, text) in described.items()
     ]
     return [*declared, OpaqueFunction(function=_start)]
@@ -35,8 +39,9 @@ def actions() -> list[Any]:
 
 def _start(context: Any) -> list[Any]:
     given = context.launch_configurations
-    plan, ending = _plan({name: given[name] for name in PARAMETERS}), _ExitHandlers()
-    if rviz := given["rviz"].lower() in ("true", "1"):
+    rviz = given["rviz"].lower() in ("true", "1")
+    plan, ending = _plan({name: given[name] for name in PARAMETERS}, rviz), _ExitHandlers()
+    if rviz:
         plan["parameters"]["real_time_factor"] = plan["parameters"]["real_time_factor"] or 1.0
     values = {name: ParameterValue(value, value_type=type(value)) for name, value in plan["parameters"].items()}
     shared = {"namespace": given["namespace"], "output": "screen"}
@@ -47,6 +52,7 @@ def _start(context: Any) -> list[Any]:
             name="sim_bridge",
             parameters=[values],
             on_exit=ending.of_bridge,
+            additional_env={EXITS_VARIABLE: f"/proc/{os.getpid()}/fd/{ending.exits}"},
             sigterm_timeout=str(LINGER_S),
             **shared,
         )
@@ -58,14 +64,18 @@ def _start(context: Any) -> list[Any]:
         )
     if rviz:
         relative = [(f"/{topic}", topic) for topic in ("tf", "tf_static", "clock")]
-        own = {"arguments": ["-d", str(RVIZ_CONFIG)], "remappings": relative, "parameters": [{"use_sim_time": True}]}
-        started.append(Node(package="rviz2", executable="rviz2", **own, **shared))
+        config = Path(launch_config.log_dir) / f"sim{given['namespace'].replace('/', '_')}.rviz"
+        config.write_text(json.dumps(plan["rviz"], ensure_ascii=False), "utf-8")
+        own = {"arguments": ["-d", str(config)], "remappings": relative, "parameters": [{"use_sim_time": True}]}
+        started.append(
+            Node(package="rviz2", executable="rviz2", on_exit=Shutdown(reason="RViz was closed"), **own, **shared)
+        )
     return started
 
 
-def _plan(values: dict[str, str]) -> Any:
+def _plan(values: dict[str, str], rviz: bool) -> Any:
     # -P, or a checkout as the working directory would hide the installed package.
-    command = ["python3", "-P", "-m", "aisle_bridge.ros.sim.settings", json.dumps(values)]
+    command = ["python3", "-P", "-m", "aisle_bridge.ros.sim.settings", json.dumps([values, rviz])]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise AisleError(done.stderr.strip())
@@ -76,6 +86,7 @@ class _ExitHandlers:
     """An exception in an event handler is what makes launch stop every process and exit with 1."""
 
     def __init__(self) -> None:
+        self.exits = os.memfd_create("participant exits")
         self._running: set[str] = set()
         self._bridge_ended = False
 
@@ -99,7 +110,11 @@ class _ExitHandlers:
             if context.is_shutdown:
                 return []
             if event.returncode and not tap:
-                raise AisleError(f"the run has failed: participant {name} ended with status {event.returncode}")
+                if self._bridge_ended:
+                    raise AisleError(f"the run has failed: participant {name} ended with status {event.returncode}")
+                # The bridge ends the run itself, so that the recording has the cause.
+                os.write(self.exits, f"{name} {event.returncode}\n".encode())
+                return []
             if self._bridge_ended and not self._running:
                 return [Shutdown(reason="the run has ended")]
             return [LogInfo(msg=f"tap {name} has ended, which does not affect the run")] if event.returncode else []

@@ -1,5 +1,6 @@
 """A run under ROS: it waits for its nodes to join, then commits turns as the barrier and the pace allow."""
 
+import math
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -58,7 +59,7 @@ class RosRun:
         self._paused = False
         self._absent: list[Callable[[], set[str]]] = []
         self._waits: list[_Waiter] = []
-        self._since, self._participants_ready_at, self._origin = time.monotonic(), 0.0, 0.0
+        self._since, self._participants_ready_at, self._origin = time.monotonic(), 0.0, -math.inf
         self._stack = ExitStack()
         self._stack.enter_context(session)
 
@@ -81,10 +82,13 @@ class RosRun:
         self._waits.append(_Waiter(done, then, holds))
 
     def pause(self, paused: bool) -> None:
-        self._paused, self._origin = paused, 0.0
+        self._paused, self._origin = paused, -math.inf
         self.session.restart_watchdog()
         if self.state in (RunStatus.RUNNING, RunStatus.PAUSED):
             self._enter(RunStatus.PAUSED if paused else RunStatus.RUNNING)
+
+    def set_real_time_factor(self, factor: float) -> None:
+        self._factor, self._origin = factor, -math.inf
 
     def advance(self) -> float:
         """Commits at most one turn, and returns how long there is nothing to do unless a message comes."""

@@ -5,27 +5,31 @@ deactivate paused.
 """
 
 import json
+import math
 import sys
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
 
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.duration import Duration
 from std_msgs.msg import String
 
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.msg import RunStatus
 from aisle_bridge.ros.common.lifecycle import LATCHED, ManagedNode, ros_process
+from aisle_bridge.ros.common.ros_time import RosTime
 from aisle_bridge.ros.common.spinner import BACKGROUND_PERIOD_S, IDLE_S, Spinner
 from aisle_bridge.ros.sim.diagnostics import Diagnostics
 from aisle_bridge.ros.sim.free_run import FreeRun
 from aisle_bridge.ros.sim.parameters import PARAMETERS
 from aisle_bridge.ros.sim.run import RosRun
 from aisle_bridge.ros.sim.settings import SimSettings
-from aisle_bridge.ros.sim.standard_topics import RosTime, StandardTopics
+from aisle_bridge.ros.sim.standard_topics import StandardTopics
 from aisle_bridge.ros.sim.turns.remote_nodes import RemoteNodes
 from aisle_bridge.ros.sim.turns.services import TurnServices
+from aisle_bridge.ros.stack.host import StackHost
 from aisle_bridge.runs.runtime.folders import run_folder
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.runtime.session import Session
@@ -45,7 +49,9 @@ class SimBridge(ManagedNode):
     def __init__(self, engine: Engine = genesis_engine, **options: Any) -> None:
         super().__init__("sim_bridge", **options)
         for name, (default, description) in PARAMETERS.items():
-            self.declare(name, default, description)
+            self.declare(name, default, description, live=name == "real_time_factor")
+        self.add_on_set_parameters_callback(self._check_pace)
+        self.add_post_set_parameters_callback(self._change_pace)
         self.spinner, self.ros_time = Spinner(self), RosTime()
         self.run: RosRun | None = None
         self.done = self.failed = False
@@ -71,12 +77,14 @@ class SimBridge(ManagedNode):
         }
         self._members: list[_RunMember] = [self._remote_nodes, self._diagnostics, services]
         if options.free_run:
-            self._members.append(FreeRun(self, spinner, scene, undo))
+            self._members.append(FreeRun(self, spinner, scene, options.cmd_vel_timeout_s, undo))
         if find_spec("simulation_interfaces"):
             from aisle_bridge.ros.sim.simulation_services import SimulationServices
 
             SimulationServices(self, loaded, options.free_run, undo)
-        self._topics = undo.enter_context(closing(StandardTopics(self, loaded, self.ros_time)))
+        self._topics = undo.enter_context(
+            closing(StandardTopics(self, loaded, self.ros_time, robot_tf=options.robot_tf))
+        )
         self._status, info = (
             self.create_publisher(RunStatus, "~/status", LATCHED),
             self.create_publisher(String, "~/bridge_info", LATCHED),
@@ -101,13 +109,9 @@ class SimBridge(ManagedNode):
 
     def serve(self) -> None:
         """Returns when `done` is set. The simulator's exceptions come through, and must end the process."""
-        if self.setting("autostart"):
-            self.trigger_configure()
-            if self.state == "inactive":
-                self.trigger_activate()
-            if self.state != "active" and self.setting("exit_on_end"):
-                self.done = self.failed = True
         try:
+            if self.setting("autostart"):
+                self._autostart()
             while not self.done:
                 self._wait(self.run.advance() if self.run else IDLE_S)
                 if self._topics:
@@ -121,9 +125,19 @@ class SimBridge(ManagedNode):
         finally:
             self.release()
 
+    def _autostart(self) -> None:
+        self.trigger_configure()
+        if self.state == "inactive":
+            self.trigger_activate()
+        if self.state != "active" and self.setting("exit_on_end"):
+            self.done = self.failed = True
+
     def _wait(self, seconds: float) -> None:
         """Writes pending turns to the recording, then waits on the channel of the next participant to close."""
         run, spinner = self.run, self.spinner
+        if seconds and run and not run.over:
+            with run.guarded:
+                self._remote_nodes.check_exits(run.session.bridge.stamp.turn)
         if not seconds or not run or run.state not in (RunStatus.RUNNING, RunStatus.PAUSED) or run.free_run:
             return spinner.spin(seconds)
         session, pipes = run.session, self._remote_nodes.pipes
@@ -151,14 +165,29 @@ class SimBridge(ManagedNode):
             out = run_folder(out, options.label).resolve()
         session = Session(self._loaded, RunSettings(seed=options.seed, episodes=options.episodes, out=out))
         self._epochs += 1
-        run = self.run = RosRun(
-            session, options.real_time_factor or float(options.free_run), self._changed, self._stepped
-        )
+        run = self.run = RosRun(session, self._pace(), self._changed, self._stepped)
         for part in self._members:
             part.join(run)
         self._announce()
         with run.guarded:
-            session.host(self._embedded)
+            stacks = [name for name in self._embedded if session.plan.graph.nodes[name].stack]
+            session.host(name for name in self._embedded if name not in stacks)
+            for name in stacks:
+                self.get_logger().info(f"Starting the stack. Its output goes to {out}/stack.log.")
+                session.add_stack(StackHost(session, name, self, self.ros_time))
+
+    def _pace(self) -> float:
+        return float(self.setting("real_time_factor") or self._options.free_run)
+
+    def _check_pace(self, parameters: list[Any]) -> SetParametersResult:
+        factors = [each.value for each in parameters if each.name == "real_time_factor"]
+        if all(type(factor) in (int, float) and 0 <= factor < math.inf for factor in factors):
+            return SetParametersResult(successful=True)
+        return SetParametersResult(successful=False, reason="real_time_factor is a number, 0 or more")
+
+    def _change_pace(self, parameters: list[Any]) -> None:
+        if self.run:
+            self.run.set_real_time_factor(self._pace())
 
     def _stepped(self) -> None:
         if self.run and self._topics:
@@ -179,7 +208,7 @@ class SimBridge(ManagedNode):
 
     def _announce(self) -> None:
         status = RunStatus(
-            attesting=not self._options.free_run,
+            attesting=json.loads(self._loaded.info)["attesting"],
             exiting=self.done,
             plan=self._loaded.project.plan.fingerprint,
             info=self._loaded.info,

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from simulation_interfaces import srv
-from simulation_interfaces.msg import EntityFilters, EntityState, Result, SimulationState, SimulatorFeatures
+from simulation_interfaces.msg import Bounds, EntityState, Result, SimulationState, SimulatorFeatures
 
 from aisle_bridge.errors import suggest
 from aisle_bridge.frames import WORLD
@@ -15,16 +15,18 @@ from aisle_bridge.lockstep.commands import TELEPORT
 from aisle_bridge.lockstep.contract import RESET
 from aisle_bridge.lockstep.messages import ALL_ENVS
 from aisle_bridge.msg import RunStatus
-from aisle_bridge.ros.common.joints import header
+from aisle_bridge.ros.common.ros_time import RosTime, header
+from aisle_bridge.ros.common.sensors import pose_and_twist
 from aisle_bridge.ros.common.spinner import Reply, Spinner
+from aisle_bridge.ros.sim.entities import EntityIndex
 from aisle_bridge.ros.sim.run import RosRun
-from aisle_bridge.ros.sim.sensors import pose_and_twist
-from aisle_bridge.ros.sim.standard_topics import RosTime
 from aisle_bridge.ros.sim.turns.services import reset_outputs
 from aisle_bridge.runs.runtime.caller import CallRefused
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
 _ALWAYS = (
+    "ENTITY_BOUNDS_BOX",
+    "ENTITY_CATEGORIES",
     "ENTITY_STATE_GETTING",
     "SIMULATION_STATE_GETTING",
     "SIMULATION_STATE_SETTING",
@@ -57,7 +59,7 @@ class SimulationServices:
     """Entities are the links and objects of env 0."""
 
     def __init__(self, bridge: SimulatorNode, loaded: LoadedGraph, free_run: bool, undo: ExitStack) -> None:
-        self._bridge, self._scene = bridge, loaded.scene
+        self._bridge, self._scene, self._index = bridge, loaded.scene, EntityIndex(loaded.scene)
         nodes = loaded.project.graph.nodes.values()
         self._resets = not free_run and any(node.placement == "service" and RESET in node.outputs for node in nodes)
         services = {
@@ -144,9 +146,12 @@ class SimulationServices:
         return run.wait(lambda: session.bridge.stamp != stamp, lambda: answer(*failed) if run.over else answer())
 
     def _entities(self, request: Any, answer: Answer) -> None:
-        if request.filters != EntityFilters():
-            return answer(Result.RESULT_FEATURE_UNSUPPORTED, "filters are not supported")
-        return answer(entities=self._scene.link_names)
+        if request.filters.bounds.type not in (Bounds.TYPE_EMPTY, Bounds.TYPE_SPHERE, Bounds.TYPE_BOX):
+            return answer(Result.RESULT_FEATURE_UNSUPPORTED, "bounds are a sphere or a box")
+        try:
+            return answer(entities=self._index.select(request.filters))
+        except ValueError as error:
+            return answer(Result.RESULT_OPERATION_FAILED, str(error))
 
     def _entity_state(self, request: Any, answer: Answer) -> None:
         scene, name = self._scene, request.entity

@@ -165,7 +165,7 @@ def test_free_run_takes_plain_commands_and_attests_nothing(cell):
     assert (twist.linear.x, twist.angular.z) == pytest.approx((0.2, 0.5), abs=1e-3)
     assert len(scans[-1].ranges) == 36 and min(scans[-1].ranges) < 1
     edges = tree(cell)
-    assert [edges[frame].header.frame_id for frame in ("link0", "base_link", "odom")] == ["base_link", "odom", "world"]
+    assert [edges[frame].header.frame_id for frame in ("link0", "base_link", "world")] == ["base_link", "odom", "odom"]
 
 
 @pytest.fixture
@@ -184,7 +184,7 @@ def simulation(cell):
 def test_the_standard_services_pause_reset_step_and_read(cell, simulation):
     cell.bridge(seed=0)
     epoch = cell.status(RunStatus.RUNNING).turn_epoch
-    assert set(simulation("get_simulator_features").features.features) == {10, 20, 22, 24, 25, 26, 31, 32}
+    assert set(simulation("get_simulator_features").features.features) == {6, 8, 10, 20, 22, 24, 25, 26, 31, 32}
     assert simulation("step_simulation").result.result == 4
     assert [simulation("set_simulation_state", state="PAUSED").result.result for _ in range(2)] == [1, 101]
     assert cell.state() == "inactive" and simulation("get_simulation_state").state.state == 2

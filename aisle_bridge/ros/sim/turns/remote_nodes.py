@@ -1,9 +1,12 @@
 """The bridge's end of the turn topics: it serves the nodes that run in other processes."""
 
 import json
+import os
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +17,8 @@ from aisle_bridge.lockstep.faults import Code, Fault
 from aisle_bridge.lockstep.messages import BRIDGE, Message, Picture, Watermark
 from aisle_bridge.msg import Watermark as WatermarkMsg
 from aisle_bridge.ros.common.background_publisher import BackgroundPublisher
-from aisle_bridge.ros.common.spinner import Spinner
+from aisle_bridge.ros.common.spinner import IDLE_S, Spinner
+from aisle_bridge.ros.sim.parameters import EXITS_VARIABLE
 from aisle_bridge.ros.sim.run import RosRun
 from aisle_bridge.ros.sim.turns.channels import TURNS, Channel, channels_into, signal
 from aisle_bridge.ros.sim.turns.pipes import Pipes, make_pipes
@@ -40,7 +44,7 @@ class RemoteNodes:
         self._tapped = channels_into(project, set(names).difference(participants))
         self._frames, self._sizes = None, dict[str, int]()
         self.pipes: Pipes | None = None
-        self.pipes_address = ""
+        self.pipes_address, self._exits_at = "", 0.0
         if shared and names:
             with suppress(OSError):
                 self._frames = undo.enter_context(closing(FrameWriter()))
@@ -84,6 +88,14 @@ class RemoteNodes:
             undo = ExitStack()
             run.on_end(undo.close)
             self.pipes = Pipes(self._plan, self.pipes_address, run.session.epoch, BRIDGE, self._receive, undo)
+
+    def check_exits(self, turn: int) -> None:
+        """Raises a Fault if launch has seen a participant die."""
+        if (now := time.monotonic()) >= self._exits_at and (file := os.environ.get(EXITS_VARIABLE)):
+            self._exits_at = now + IDLE_S
+            with suppress(OSError):  # launch itself has been killed
+                for name, status in map(str.split, Path(file).read_text().splitlines()):
+                    raise Fault(Code.NODE_FAILED, name, None, turn, f"participant {name} ended with status {status}")
 
     def _publish(self, mark: Watermark) -> None:
         inline, apart = [], dict[str, list[Message]]()

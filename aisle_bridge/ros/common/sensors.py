@@ -9,15 +9,19 @@ import numpy as np
 from geometry_msgs.msg import Point, Pose, Quaternion, Twist, Vector3
 from nav_msgs.msg import Odometry
 from numpy.typing import NDArray
-from sensor_msgs.msg import CameraInfo, Image, LaserScan
+from sensor_msgs.msg import CameraInfo, Image, JointState, LaserScan
 
 from aisle_bridge.camera.model import Lens
-from aisle_bridge.frames import BASE, ODOM, optical_frame
+from aisle_bridge.frames import ODOM, optical_frame
 from aisle_bridge.lockstep.contract import Port
-from aisle_bridge.ros.common.joints import header
+from aisle_bridge.ros.common.ros_time import header
 
 IMAGE_TOPICS = {"rgb": "image_raw", "depth": "depth", "seg": "segmentation"}
 _ENCODINGS = {"u": "rgb8", "f": "32FC1", "i": "32SC1"}
+
+
+def joint_state(time_ns: int, names: Sequence[str], positions: NDArray[np.float32]) -> Any:
+    return JointState(header=header(time_ns), name=names, position=array("d", positions.tolist()))
 
 
 def image(time_ns: int, camera: str, pixels: NDArray[Any]) -> Any:
@@ -58,18 +62,18 @@ def pose_and_twist(state: Sequence[float]) -> tuple[Any, Any]:
     return pose, Twist(linear=Vector3(x=vx, y=vy, z=vz), angular=Vector3(x=wx, y=wy, z=wz))
 
 
-def odometry(time_ns: int, state: Sequence[float]) -> Any:
+def odometry(time_ns: int, base: str, state: Sequence[float]) -> Any:
     """The velocities of `state` are in the base's frame."""
-    message = Odometry(header=header(time_ns, ODOM), child_frame_id=BASE)
+    message = Odometry(header=header(time_ns, ODOM), child_frame_id=base)
     message.pose.pose, message.twist.twist = pose_and_twist(state)
     return message
 
 
-def laser_scan(time_ns: int, port: Port, ranges: NDArray[np.float32]) -> Any:
+def laser_scan(time_ns: int, frame: str, port: Port, ranges: NDArray[np.float32]) -> Any:
     meta: Mapping[str, Any] = port.meta
     first, last, reach = (float(meta[key]) for key in ("angle_min", "angle_max", "range_max"))
     return LaserScan(
-        header=header(time_ns, BASE),
+        header=header(time_ns, frame),
         angle_min=first,
         angle_max=last,
         angle_increment=(last - first) / max(meta["n"] - 1, 1),

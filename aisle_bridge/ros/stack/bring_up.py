@@ -1,0 +1,129 @@
+"""Waits for a stack to come up, while the scene stands still."""
+
+import time
+from collections.abc import Callable
+
+from aisle_bridge.lockstep.faults import Code
+from aisle_bridge.ros.stack.command import RunningCommand
+from aisle_bridge.ros.stack.driver import RobotDriver
+from aisle_bridge.ros.stack.processes import Process
+from aisle_bridge.ros.stack.ros_graph import RosGraph
+
+POLL_S = 0.1
+QUIET_S = 0.5
+"""The stack has settled once it has been idle, with the same topics and processes, for this long."""
+BUSY_S = 0.25
+"""Work for longer than this starts the quiet time anew."""
+LATE_START_S = 10.0
+"""How long a quiet stack gets to use a first topic of the robot's, and ros2_control to start a first spawner."""
+PACED_QUIET_S = 3.0
+"""A paced stack may never be idle, so its topics must stay the same for longer."""
+
+
+class BringUp:
+    """`look` returns the ROS graph as it is now."""
+
+    def __init__(
+        self,
+        command: RunningCommand,
+        driver: RobotDriver,
+        look: Callable[[], RosGraph],
+        *,
+        limit_s: float,
+        paced: bool,
+    ) -> None:
+        self._command, self._driver, self._look = command, driver, look
+        self._limit_s, self._paced = limit_s, paced
+        self._began, self._had_spawner, self._spawner_slept = time.monotonic(), False, False
+        self._tick: Callable[[], None] = lambda: None
+        self.idle_commands: list[str] = []
+        """The topics of the commands that came in the second half of the last quiet time."""
+
+    def run(self, start_ready: Callable[[], RunningCommand | None], tick: Callable[[], None]) -> RosGraph:
+        """`start_ready` starts the `ready` command, if any. `tick` moves the clock for a process that waits for it."""
+        self._tick = tick
+        self._driver.publish_latched(self.settle(self._no_ros_process))
+        ready = start_ready()
+        return self.settle(lambda graph, quiet_s: self._not_ready(graph, quiet_s, ready))
+
+    def settle(self, waiting_for: Callable[[RosGraph, float], str | None] = lambda *_: None) -> RosGraph:
+        """Returns once the stack is quiet and `waiting_for` names nothing. Raises StackError."""
+        command, watch = self._command, self._command.watch
+        state: object = None
+        while True:
+            busy = watch.wait(BUSY_S)
+            watch.scan()
+            command.check()
+            graph, now = self._look(), time.monotonic()
+            self._driver.adapt(graph)
+            if (seen := (graph.signature(), [*watch.processes])) != state or (busy and not self._paced):
+                state, quiet_since, self.idle_commands = seen, now, []
+            commands = self._driver.receive_commands()
+            self._driver.serve_actions()
+            if now - quiet_since > QUIET_S / 2:
+                self.idle_commands += commands
+            missing = waiting_for(graph, now - quiet_since)
+            if not missing and now - quiet_since >= (PACED_QUIET_S if self._paced else QUIET_S):
+                return graph
+            if now - self._began > self._limit_s:
+                cause = f"{busy} never sleeps" if busy and not self._paced else missing or "its topics keep changing"
+                advice = "; for software that loops on wall time, set `paced: true`" * cause.endswith("sleeps")
+                raise command.error(f"it was not up within {self._limit_s:g} s: {cause}{advice}", Code.WATCHDOG)
+            self._tick_for_spawners()
+            time.sleep(POLL_S)
+
+    def _tick_for_spawners(self) -> None:
+        """It ticks only while they wait, since a tick after a controller's start would use up a client's first goal."""
+        spawners = self._spawners()
+        self._had_spawner |= bool(spawners)
+        asleep = bool(spawners) and all(process.main_thread_sleeps() for process in spawners)
+        if due := asleep and self._spawner_slept:
+            self._tick()
+        self._spawner_slept = asleep and not due
+
+    def _spawners(self) -> list[Process]:
+        """The processes that start ros2_control's controllers, which happens only in a cycle of the control loop."""
+        return [
+            process
+            for process in self._command.watch.processes.values()
+            if process.uses_ros
+            if process.runs("spawner", "hardware_spawner") or (process.runs("ros2") and process.runs("control"))
+        ]
+
+    def _no_ros_process(self, graph: RosGraph, quiet_s: float) -> str | None:
+        if graph.participants():
+            return None
+        if quiet_s > LATE_START_S:
+            domain = self._driver.node.context.get_domain_id()
+            raise self._command.error(f"it has started no ROS node that can be reached in domain {domain}")
+        return "it has started no ROS node"
+
+    def _not_ready(self, graph: RosGraph, quiet_s: float, ready: RunningCommand | None) -> str | None:
+        controlled = graph.has_node("controller_manager")
+        for spawner in self._spawners():
+            return f"{spawner} has not finished"
+        if ready and not ready.finished():
+            if self._paced or controlled:
+                self._tick()
+            return "its `ready` command has not ended"
+        if controlled and not (self._had_spawner or ready) and quiet_s < LATE_START_S:
+            return "no spawner has started a controller"
+        if (cause := _unconnected(graph)) and quiet_s > min(LATE_START_S, self._limit_s / 2):
+            raise self._command.error(cause)
+        return cause
+
+
+def _unconnected(graph: RosGraph) -> str | None:
+    """Why the stack is not talking to the robot, if it is not."""
+    ours = [end for end in graph.ours if end.topic != "/clock" and not end.topic.endswith("/_action/status")]
+    linked = [end for end in ours if (graph.subscribers if end.publishes else graph.publishers)(end.topic)]
+    sensors = {end.topic: end.type for end in ours if end.publishes and "/_action/" not in end.topic}
+    if not any(end.topic in sensors for end in linked):
+        for end in graph.unpaired():
+            if not end.publishes and (like := [topic for topic, kind in sensors.items() if kind == end.type]):
+                cause = f"{end.node} subscribes to {end.topic}, which nobody publishes"
+                return f"{cause}. The robot has {', '.join(sorted(like))}: `remap` gives a topic another name"
+    if not linked:
+        cause = "it never subscribes to a topic of the robot's, nor commands it"
+        return f"{cause}. The robot has {', '.join(sorted(sensors))}"
+    return None

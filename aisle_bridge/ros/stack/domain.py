@@ -1,0 +1,51 @@
+"""Gives a stack a ROS domain of its own, so that it meets neither another run nor a real robot."""
+
+import os
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+
+from aisle_bridge.errors import AisleError
+
+DOMAINS = range(1, 102)  # higher ones use ports that Linux hands out to other programs
+FIRST_PORT, PORTS_PER_DOMAIN = 7400, 250
+
+
+def reserve_domain(held: ExitStack) -> int:
+    """A domain that nothing on this host uses. It is held by binding the last of its ports, which DDS leaves free."""
+    sockets = Path("/proc/net/udp").read_text().splitlines()[1:]
+    used = {(int(line.split()[1][-4:], 16) - FIRST_PORT) // PORTS_PER_DOMAIN for line in sockets}
+    marker = held.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+    start = os.getpid() % len(DOMAINS)
+    for domain in chain(DOMAINS[start:], DOMAINS[:start]):
+        if domain not in used and str(domain) != os.environ.get("ROS_DOMAIN_ID"):
+            with suppress(OSError):
+                marker.bind(("127.0.0.1", FIRST_PORT + PORTS_PER_DOMAIN * (domain + 1) - 1))
+                return domain
+    raise AisleError(f"all {len(DOMAINS)} ROS domains of this host are in use, so run fewer stacks at once")
+
+
+def private_domain(held: ExitStack) -> dict[str, str]:
+    """The environment variables that put a process in a free domain, and keep its discovery on this host."""
+    variables = {"ROS_DOMAIN_ID": str(reserve_domain(held)), "ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
+    # With SYSTEM_DEFAULT, the user's own DDS configuration decides, and any other value would override it.
+    if os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") != "SYSTEM_DEFAULT":
+        variables["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    return variables
+
+
+@contextmanager
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Sets these variables for a while. ROS takes its discovery settings from nowhere else."""
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

@@ -1,0 +1,209 @@
+"""The ROS node that a stack talks to. It stands in for the drivers of a real robot."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import String, UInt32
+from tf2_msgs.msg import TFMessage
+from trajectory_msgs.msg import JointTrajectory
+
+from aisle_bridge.errors import suggest
+from aisle_bridge.lockstep.faults import Code
+from aisle_bridge.lockstep.stack import Stack
+from aisle_bridge.ros.common import sensors
+from aisle_bridge.ros.common.command_topics import CommandTopic, Handler, standard_commands
+from aisle_bridge.ros.common.frames import SceneFrames
+from aisle_bridge.ros.common.lifecycle import LATCHED
+from aisle_bridge.ros.common.robots import robots_of
+from aisle_bridge.ros.common.ros_time import RosTime, time_message
+from aisle_bridge.ros.common.spinner import Spinner
+from aisle_bridge.ros.common.state_topics import StateTopic, camera_topics, robot_topics
+from aisle_bridge.ros.common.targets import RobotTargets
+from aisle_bridge.ros.stack.actions import TurnActionServer
+from aisle_bridge.ros.stack.command import StackError
+from aisle_bridge.ros.stack.motions import RobotMotions
+from aisle_bridge.ros.stack.ros_graph import RosGraph
+from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+
+# The topics that ros2_control's topic-based hardware uses unless it is told others.
+HARDWARE_TOPICS = {"joint_states": "robot_joint_states", "joint_commands": "robot_joint_commands"}
+ACTIONS = {"FollowJointTrajectory": "follow_joint_trajectory", "GripperCommand": "gripper_cmd"}
+
+
+class RobotDriver:
+    """The topics and actions for one start of a stack. What the stack publishes itself is left to it."""
+
+    def __init__(self, node: Node, loaded: LoadedGraph, name: str, config: Stack, ros_time: RosTime) -> None:
+        scene, graph = loaded.scene, loaded.project.graph
+        self.node, self.spinner = node, Spinner(node)
+        self._scene, self._config, self._ros_time = scene, config, ros_time
+        self._ports, self._default_names = graph.nodes[name].outputs, set[str]()
+        self.robots = [
+            RobotMotions(scene, RobotTargets(robot, scene.contract, config.cmd_vel_timeout_s), self._now_ns)
+            for robot in robots_of(scene)
+        ]
+        self._frames = SceneFrames(scene)
+        self._frames.left_out = self._frames.tree.beyond(graph.perception)
+        self._clock = node.create_publisher(Clock, "/clock", 10)
+        self._resets = self._advertise(UInt32, "reset_done", 10)
+        self.states: list[tuple[StateTopic, Any]] = []
+        """Each topic with its publisher, in the order of publishing."""
+        for topic in (self._frames.topic(), *robot_topics(scene, self._frames.tree), *camera_topics(scene)):
+            if all(port.rung in (None, graph.perception) for port in topic.ports) or not topic.image_port:
+                for each in _with_hardware_name(topic.name):
+                    if publisher := self._advertise(topic.kind, each, 100 if each == "tf" else 10):
+                        self.states.append((replace(topic, name=each), publisher))
+        self._latched = {
+            name: self._name(name)
+            for name in ("tf_static", *(each.targets.robot.topic("robot_description") for each in self.robots))
+        }
+        self._commands: list[CommandTopic] = []
+        self._servers: dict[str, TurnActionServer] = {}
+        self._commanded: list[str] = []
+        for motions in self.robots:
+            self._take_commands(motions)
+        for unknown in config.remap.keys() - self._default_names:
+            raise StackError(
+                f"`remap` names '{unknown}', which the robot lacks; {suggest(unknown, self._default_names)}"
+            )
+
+    def count_readers(self) -> int:
+        """Of the clock and the robot's state. It changes when a node comes or goes."""
+        return sum(each.get_subscription_count() for each in (self._clock, *(out for _, out in self.states)))
+
+    def publish_clock(self, time_ns: int) -> None:
+        self._clock.publish(Clock(clock=time_message(time_ns)))
+
+    def publish_reset(self, seed: int) -> None:
+        if self._resets:
+            self._resets.publish(UInt32(data=seed))
+
+    def publish_states(self, wanted: Callable[[StateTopic], bool]) -> Iterator[Any]:
+        """Publishes each wanted topic that has a subscriber, and yields its publisher before it goes on."""
+        due = [(topic, out) for topic, out in self.states if out.get_subscription_count() and wanted(topic)]
+        ports, now_ns = [topic.image_port for topic, _ in due if topic.image_port], self._now_ns()
+        drawing = self._scene.draw(ports, 0) if ports else dict
+        for topic, publisher in due:
+            if topic.message:
+                publisher.publish(topic.message(now_ns))
+            else:
+                camera = str(self._scene.contract.ports[topic.image_port].camera)
+                publisher.publish(sensors.image(now_ns, camera, drawing()[topic.image_port].pixels))
+            yield publisher
+
+    def receive_commands(self) -> list[str]:
+        """Takes all that has come on the command topics, and returns the topic of each message."""
+        self.spinner.drain([topic.subscription for topic in self._commands])
+        commanded, self._commanded = self._commanded, []
+        return commanded
+
+    def serve_actions(self) -> list[str]:
+        """Answers the requests that have come, and returns their actions."""
+        return [name for name, server in self._servers.items() if self.spinner.drain(server.services)]
+
+    def adapt(self, graph: RosGraph) -> None:
+        """Fits the topics and actions to what the stack has."""
+        for topic in self._commands:
+            topic.adapt()
+        for name, kind in graph.actions(ACTIONS, served=False):
+            if not any(end.topic.startswith(f"{name}/_action/") for end in graph.ours):
+                self._serve(self._owner(name), kind, name)
+        for end in graph.unpaired():
+            if end.publishes and end.topic.endswith("/joint_trajectory") and end.type.endswith("/JointTrajectory"):
+                self._subscribe(end.topic, [JointTrajectory], self._owner(end.topic).follow)
+        self._leave_to(graph)
+
+    def publish_latched(self, graph: RosGraph) -> None:
+        """Call it once the stack's nodes are known: ros2_control takes the first `robot_description` that it gets."""
+        if name := self._latched["tf_static"]:
+            self.node.create_publisher(TFMessage, name, LATCHED).publish(self._frames.static(self._now_ns()))
+        for robot in (each.targets.robot for each in self.robots):
+            name = self._latched[robot.topic("robot_description")]
+            if robot.urdf and name and not graph.publishers(name):
+                self.node.create_publisher(String, name, LATCHED).publish(String(data=robot.urdf))
+
+    def _leave_to(self, graph: RosGraph) -> None:
+        tree, broadcasters = self._frames.tree, graph.nodes_that_publish("tf2_msgs/msg/TFMessage")
+        if any(
+            end.publishes and end.topic.endswith("/robot_description") and end.node in broadcasters
+            for end in graph.ends
+        ):
+            self._frames.left_out |= tree.robot_frames  # a robot_state_publisher
+        if broadcasters & graph.nodes_that_publish("nav_msgs/msg/Odometry"):
+            self._frames.left_out |= {tree.base}  # a drive controller, or a filter
+        hardware = any(
+            topic.name.endswith(HARDWARE_TOPICS["joint_states"]) and graph.subscribers(publisher.topic_name)
+            for topic, publisher in self.states
+        )
+        for topic, publisher in list(self.states):
+            # A stack may publish some joints' states and read the others' from us, unless it has the hardware's topic.
+            shared = topic.kind is TFMessage or (topic.name.endswith("joint_states") and not hardware)
+            if graph.publishers(publisher.topic_name) and not shared:
+                self.states.remove((topic, publisher))
+                self.node.destroy_publisher(publisher)
+
+    def _take_commands(self, motions: RobotMotions) -> None:
+        robot = motions.targets.robot
+
+        def overriding(handler: Handler, topic: str, message: Any) -> None:
+            if joints := handler(topic, message):
+                motions.stop(joints, f"a command on {topic} took over one of its joints")
+
+        for port, default, kinds, handler in standard_commands(motions.targets):
+            for name in map(self._name, _with_hardware_name(default)):
+                if name and port in self._ports:
+                    self._subscribe(name, kinds, partial(overriding, handler))
+        if (name := self._name(robot.topic("joint_trajectory"))) and robot.port("joint_cmd") in self._ports:
+            self._subscribe(name, [JointTrajectory], motions.follow)
+        for kind, default in ACTIONS.items():
+            if name := self._name(robot.topic(default)):
+                self._serve(motions, kind, name)
+
+    def _subscribe(self, name: str, kinds: Any, handler: Handler) -> None:
+        def receive(topic: str, message: Any) -> None:
+            self._commanded.append(topic)
+            try:
+                handler(topic, message)
+            except ValueError as error:
+                raise StackError(f"a bad message on {topic}: {error}", Code.BAD_COMMAND) from None
+
+        if all(topic.name != name for topic in self._commands):
+            self._commands.append(CommandTopic(self.node, self.spinner, name, kinds, receive))
+
+    def _serve(self, motions: RobotMotions, kind: str, name: str) -> None:
+        gripper = kind == "GripperCommand"
+        port = motions.targets.robot.port("gripper_cmd" if gripper else "joint_cmd")
+        if name not in self._servers and port in self._ports and find_spec("control_msgs"):
+            from control_msgs import action
+
+            start = motions.start_gripper_goal if gripper else motions.start_trajectory_goal
+            self._servers[name] = TurnActionServer(
+                self.node, self.spinner, getattr(action, kind), name, start, self._now_ns
+            )
+
+    def _owner(self, name: str) -> RobotMotions:
+        """The robot in whose namespace a topic or action lies, or else the first."""
+        return next((each for each in self.robots if f"/{each.targets.robot.name}/" in name), self.robots[0])
+
+    def _advertise(self, kind: type, default: str, depth: int) -> Any:
+        return (name := self._name(default)) and self.node.create_publisher(kind, name, depth)
+
+    def _name(self, default: str) -> str | None:
+        """A topic's full name after `remap`, or None if that turns it off."""
+        self._default_names |= {default, f"/{default}"} & {default, *self._config.remap}
+        remap = self._config.remap
+        name = remap.get(default, remap.get(f"/{default}", default))
+        return name and str(self.node.resolve_topic_name(name))
+
+    def _now_ns(self) -> int:
+        return self._ros_time.now_ns
+
+
+def _with_hardware_name(topic: str) -> list[str]:
+    namespace, slash, last = topic.rpartition("/")
+    return [topic, *([namespace + slash + HARDWARE_TOPICS[last]] if last in HARDWARE_TOPICS else [])]

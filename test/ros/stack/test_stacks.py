@@ -1,0 +1,150 @@
+"""Ordinary rclpy nodes as a graph's stack, over real DDS, on the engine double."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from intents.rig import wait_for
+from lockstep.rig import HOME, stage_of, write_graph
+from ros.rig import EMULATED
+
+from aisle_bridge.files import FileError
+from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.embedded import run_on
+
+NODES = f"{sys.executable} {Path(__file__).with_name('nodes.py')}"
+PIPELINE = f"{NODES} estimator & {NODES} controller"
+
+
+def stack_graph(folder, stack, episode_s=0.4, **more):
+    return write_graph(folder, {"nodes": {"team": {"stack": stack}}, "episode_s": episode_s} | more)
+
+
+def run_stack(folder, stack, episodes=1, viewers=(), **more):
+    """The summary, the scene as the run left it, and what the nodes noted."""
+    loaded = stage_of(stack_graph(folder, stack, **more))
+    (notes := folder / "notes.jsonl").write_text("")
+    summary = run_on(loaded, RunSettings(episodes=episodes), viewers=[lambda *_, v=v: v(loaded.scene) for v in viewers])
+    assert not survivors(folder)
+    return summary, loaded.scene, [json.loads(line) for line in notes.read_text().splitlines()]
+
+
+def survivors(folder):
+    return [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(folder)]
+
+
+def test_a_timer_pipeline_that_stalls_skips_no_cycle_and_repeats_also_under_sim_bridge(tmp_path, cell):
+    summary, scene, notes = run_stack(tmp_path, PIPELINE)
+    assert summary["ok"] and summary["stack"]["attestable"] and not summary["attesting"], summary
+    assert [(note["cycle"], note["estimates"]) for note in notes] == [(n / 100, n) for n in range(2, 41, 2)]
+    joints = scene.read("joint_state")[0]
+    assert joints[0] > 0.2 and joints[1:] == pytest.approx(HOME[1:])
+
+    remap = f"--ros-args -r __ns:={cell.namespace}"
+    cell.bridge(stack=f"cd {tmp_path}; {NODES} estimator {remap} & {NODES} controller {remap}", episode_s=0.4)
+    assert cell.summary()["digest"] == summary["digest"]
+
+
+def test_images_and_a_trajectory_and_no_true_poses_beyond_the_rung(tmp_path):
+    targets = []
+    summary, _, notes = run_stack(
+        tmp_path,
+        f"{NODES} watcher planner",
+        perception="L2",
+        viewers=[lambda scene: targets.append(scene._targets[0, 0])],
+    )
+    assert summary["ok"] and not summary["stack"]["notes"], summary
+    steps = [1, *(step for step in range(2, 41) if step * 3 // 10 > (step - 1) * 3 // 10)]
+    assert [note for note in notes if "image" in note] == [{"image": n * 10**7, "size": 640 * 480 * 3} for n in steps]
+    assert {note["width"] for note in notes if "width" in note} == {640}
+    assert {frame for note in notes for frame in note.get("frames", ())} == {"hand"}
+    assert targets[1:42:5] == pytest.approx([0, 0.1, 0.2, 0.15, 0.1, 0.25, 0.4, 0.4], abs=1e-6)
+
+
+def test_a_remapped_stamped_twist_drives_until_it_times_out(tmp_path):
+    stack = {"command": f"{NODES} rover", "remap": {"cmd_vel": "base/drive"}, "cmd_vel_timeout_s": 0.2}
+    summary, scene, _ = run_stack(tmp_path, stack, scene="mobile")
+    assert summary["ok"], summary
+    assert scene.read("base_pose")[0] == pytest.approx([-0.5 * 0.2, 0, 0], abs=1e-6)
+
+
+def test_goals_are_served_one_after_another_in_simulated_time(tmp_path):
+    pytest.importorskip("control_msgs", reason="the rclpy wheels have no control_msgs")
+    summary, scene, (moved, refused, gripped) = run_stack(tmp_path, f"{NODES} mover", episode_s=2)
+    assert summary["ok"], summary
+    assert [moved["status"], refused["status"], gripped["status"]] == [4, 6, 4]
+    assert 0.3 < moved["at"] == refused["at"] < gripped["at"]
+    assert "did you mean 'joint1'" in refused["result"] and "reached_goal=True" in gripped["result"]
+    assert scene.read("joint_state")[0, [0, 7, 8]] == pytest.approx([0.4, 0.01, 0.01], abs=1e-4)
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_stack_lives_on_between_episodes_unless_it_is_restarted(tmp_path, restart):
+    stack = {"command": f"{NODES} estimator controller", "restart": restart}
+    summary, _, notes = run_stack(tmp_path, stack, episodes=2, episode_s=0.1)
+    assert summary["ok"] and summary["stack"]["attestable"], summary
+    second = range(1, 12, 2) if restart else range(12, 21, 2)  # a new start is shown one state as its clock is set
+    assert [note["estimates"] for note in notes] == [2, 4, 6, 8, 10, *second]
+    assert len({note["pid"] for note in notes}) == 1 + restart
+
+
+def test_a_command_from_a_wall_timer_is_reported_with_its_topic(tmp_path):
+    summary, *_ = run_stack(tmp_path, f"{NODES} wall_timer")
+    assert (
+        summary["ok"] and not summary["stack"]["attestable"] and "/joint_commands" in summary["stack"]["late_commands"]
+    )
+
+
+def test_a_paced_stack_takes_real_time_and_never_attests(tmp_path):
+    summary, scene, _ = run_stack(tmp_path, {"command": f"{NODES} wall_timer", "paced": True}, episode_s=1)
+    assert summary["ok"] and summary["wall_s"] > 0.85 and not summary["stack"]["attestable"]
+    assert scene.read("joint_state")[0, 0] == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_node_that_the_command_did_not_start_is_a_doubt(tmp_path, cell):
+    stack = {"command": f"{NODES} estimator controller", "domain": int(os.environ["ROS_DOMAIN_ID"])}
+    cell.start([*NODES.split(), "estimator"])
+    cell.until(lambda: cell.node.count_publishers(f"{cell.namespace}/estimate"))
+    loaded = stage_of(stack_graph(tmp_path, stack, 0.1))
+    summary = run_on(loaded, RunSettings())
+    assert summary["ok"] and not summary["stack"]["attestable"], summary
+    assert "cannot be watched" in summary["stack"]["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("stack", "causes"),
+    [
+        ("no_such_program", ["status 127", "no_such_program: command not found"]),
+        (f"{NODES} crasher & sleep 100", ["nodes.py crasher", "ZeroDivisionError"]),
+        (f"{NODES} spinner", ["nodes.py spinner", "did not come to rest"]),
+        (f"{NODES} misnamer", ["/joint_commands", "did you mean 'joint1'"]),
+        (f"{NODES} latched_reader", ["QoS mismatch on /joint_states", "/latched_reader"]),
+        (f"{NODES} stranger", ["/stranger subscribes to /arm/states", "remap"]),
+        ({"command": "true", "remap": {"joint_state": "a"}}, ["did you mean 'joint_states'"]),
+    ],
+    ids=["missing", "dies", "never sleeps", "bad joint", "qos", "wrong topic", "bad remap"],
+)
+def test_a_fault_names_the_process_or_topic(tmp_path, monkeypatch, stack, causes):
+    monkeypatch.setattr("aisle_bridge.ros.stack.bring_up.LATE_START_S", 60 if EMULATED else 1)
+    summary, *_ = run_stack(tmp_path, stack, watchdog={"turn_s": 2})
+    assert summary["error"]["node"] == "team" and all(cause in summary["error"]["message"] for cause in causes), summary
+
+
+def test_no_process_outlives_a_bridge_that_is_killed(tmp_path):
+    graph = stack_graph(tmp_path, "setsid sleep 1000 & touch started; sleep 1000")
+    code = f"from lockstep.rig import *; import pathlib; run_on(stage_of(pathlib.Path('{graph}')), RunSettings())"
+    with subprocess.Popen([sys.executable, "-c", code]) as bridge:
+        wait_for(lambda: (tmp_path / "started").exists() or bridge.poll(), 100)
+        assert len(survivors(tmp_path)) > 1
+        bridge.send_signal(signal.SIGKILL)
+    wait_for(lambda: not survivors(tmp_path), 20)
+
+
+def test_the_old_kind_of_ros_node_is_refused_with_the_upgrade_step(tmp_path):
+    with pytest.raises(FileError, match="stack: ros2 run"):
+        stage_of(write_graph(tmp_path, {"nodes": {"old": {"ros": {"subscribes": "a", "publishes": "b"}}}}))
