@@ -27,19 +27,19 @@ TEN_MINUTES = 90
 """In episodes of the demo, at least."""
 
 
-def per_turn(stage: LoadedGraph, folder: Path, episodes: int = 1) -> float:
-    summary = run_on(stage, RunSettings(seed=100, episodes=episodes, out=Path(tempfile.mkdtemp(dir=folder))))
+def per_turn(loaded: LoadedGraph, folder: Path, episodes: int = 1) -> float:
+    summary = run_on(loaded, RunSettings(seed=100, episodes=episodes, out=Path(tempfile.mkdtemp(dir=folder))))
     assert summary["ok"], summary
     return summary["wall_s"] / summary["turns"]
 
 
-def memory(stage: LoadedGraph, folder: Path) -> None:
+def memory(loaded: LoadedGraph, folder: Path) -> None:
     sizes = {}
 
     def sample(summary: dict) -> None:
         sizes[int(summary["sim_s"] // 60) + 1] = psutil.Process().memory_info().rss // 10**6
 
-    summary = run_on(stage, RunSettings(episodes=TEN_MINUTES, out=Path(tempfile.mkdtemp(dir=folder))), progress=sample)
+    summary = run_on(loaded, RunSettings(episodes=TEN_MINUTES, out=Path(tempfile.mkdtemp(dir=folder))), progress=sample)
     print(f"MB after each of the demo's {summary['sim_s'] / 60:.1f} simulated minutes (under 2500):", *sizes.values())
 
 

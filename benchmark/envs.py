@@ -32,9 +32,9 @@ def timed(step: Callable[[int], object], steps: int) -> float:
     return (time.perf_counter() - began) / steps
 
 
-def embedded(stage: LoadedGraph, steps: int) -> float:
-    with Session(stage, RunSettings()) as session:
-        session.host(stage.project.graph.nodes)
+def embedded(loaded: LoadedGraph, steps: int) -> float:
+    with Session(loaded, RunSettings()) as session:
+        session.host(loaded.project.graph.nodes)
         session.start()
         session.commit()
         return timed(lambda _: session.commit(), steps)
@@ -47,13 +47,13 @@ def gymnasium(envs: SceneVectorEnv, steps: int) -> float:
 
 
 def compare(n_envs: int, steps: int, folder: Path) -> None:
-    with closing(LoadedGraph(load(chain(folder, 1, n_envs, episode_s=1000)))) as stage:
-        scene = stage.scene
+    with closing(LoadedGraph(load(chain(folder, 1, n_envs, episode_s=1000)))) as loaded:
+        scene = loaded.scene
         bare, judged = (
             SceneVectorEnv(n_envs, task=task, engine=lambda _: scene.physics) for task in (Task, PickAndPlace)
         )
         ways = {
-            "embedded": lambda: embedded(stage, steps),
+            "embedded": lambda: embedded(loaded, steps),
             "Gymnasium": lambda: gymnasium(bare, steps),
             "Gymnasium, pick and place": lambda: gymnasium(judged, steps),
         }

@@ -22,13 +22,13 @@ ROUNDS = 7
 def cost(folder: Path) -> None:
     def turn(out: Path | None) -> tuple[float, float]:
         began = time.thread_time()
-        summary = run_on(stage, RunSettings(out=out), taps=False)
+        summary = run_on(loaded, RunSettings(out=out), taps=False)
         return summary["wall_s"] / summary["turns"], (time.thread_time() - began) / summary["turns"]
 
-    with closing(LoadedGraph(load(DEMO_GRAPH))) as stage:
+    with closing(LoadedGraph(load(DEMO_GRAPH))) as loaded:
         turn(None)
         rounds = [
-            (plain_loop(stage.scene), *turn(None), *turn(out := Path(tempfile.mkdtemp(dir=folder))))
+            (plain_loop(loaded.scene), *turn(None), *turn(out := Path(tempfile.mkdtemp(dir=folder))))
             for _ in range(ROUNDS)
         ]
     base, plain, plain_cpu, recorded, recorded_cpu = map(statistics.median, zip(*rounds, strict=True))

@@ -1,4 +1,4 @@
-"""What a person sees of a run: its progress on stderr, and its outcome."""
+"""Shows the progress of a run, a replay or a campaign on stderr."""
 
 import signal
 import sys

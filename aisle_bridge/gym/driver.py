@@ -28,7 +28,7 @@ _RANGES = {"rgb": (0, 255), "depth": (0, np.inf), "seg": (0, 2**31 - 1), "grippe
 
 
 class SceneDriver:
-    """An observation is the latest value of each port in `observe`: what a node of a graph would be holding."""
+    """Resets and steps the envs of one scene. An observation is the latest value of each port in `observe`."""
 
     def __init__(
         self,
@@ -106,7 +106,7 @@ class SceneDriver:
 
     @property
     def digest(self) -> str:
-        """Of the run so far."""
+        """The digest of the run since the last reset of all envs."""
         return self._running()[0].bridge.digest.hex()
 
     def close(self) -> None:

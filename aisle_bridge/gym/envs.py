@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from aisle_bridge.errors import AisleError, suggest
 from aisle_bridge.gym.driver import SceneDriver
 
-type Observation = dict[str, Any]
+type SceneObservation = dict[str, Any]
 type Array = NDArray[Any]
 
 _RENDERING: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 100}
@@ -36,7 +36,7 @@ def _scene_seed(seed: int | None, generator: np.random.Generator) -> int:
     return int(generator.integers(2**32)) if seed is None else seed % 2**32
 
 
-class SceneEnv(gymnasium.Env[Observation, Array]):
+class SceneEnv(gymnasium.Env[SceneObservation, Array]):
     metadata = _RENDERING
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
@@ -46,14 +46,14 @@ class SceneEnv(gymnasium.Env[Observation, Array]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+    ) -> tuple[SceneObservation, dict[str, Any]]:
         _check_options(options)
         super().reset(seed=seed)
         self.driver.begin()
         self.driver.reset({0: (seed := _scene_seed(seed, self.np_random))})
         return self.driver.observe(0), {"seed": seed}
 
-    def step(self, action: Array) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Array) -> tuple[SceneObservation, float, bool, bool, dict[str, Any]]:
         rewards, terminated, infos = self.driver.step(np.asarray(action)[None])
         return self.driver.observe(0), float(rewards[0]), bool(terminated[0]), False, infos.get(0, {})
 
@@ -64,7 +64,7 @@ class SceneEnv(gymnasium.Env[Observation, Array]):
         self.driver.close()
 
 
-class SceneVectorEnv(VectorEnv[Observation, Array, Array]):
+class SceneVectorEnv(VectorEnv[SceneObservation, Array, Array]):
     """All envs in one batched scene. An env whose episode has ended is reset by the next step."""
 
     metadata = _RENDERING | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -89,7 +89,7 @@ class SceneVectorEnv(VectorEnv[Observation, Array, Array]):
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+    ) -> tuple[SceneObservation, dict[str, Any]]:
         """Env i gets `seed + i`. With `options={"reset_mask": mask}`, only those envs are reset."""
         _check_options(options, ["reset_mask"])
         if isinstance(seed, int | np.integer):
@@ -104,7 +104,7 @@ class SceneVectorEnv(VectorEnv[Observation, Array, Array]):
         infos = self._reset({env: seeds[env] for env in np.flatnonzero(mask).tolist()})
         return self.driver.observe(slice(None)), infos
 
-    def step(self, actions: Array) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: Array) -> tuple[SceneObservation, Array, Array, Array, dict[str, Any]]:
         rewards, terminated, found = self.driver.step(actions)
         going = ~self._ended
         self._steps += 1

@@ -10,7 +10,7 @@ from aisle_bridge.lockstep.plan import Plan, Wire
 
 
 class Barrier:
-    """It listens to every port of every participant, so a fault is pinned on the sender and not on its consumer."""
+    """Checks every message of every participant, so that a fault names its sender and not a node that consumed it."""
 
     def __init__(self, plan: Plan, epoch: int) -> None:
         self._plan = plan
@@ -73,12 +73,12 @@ class Barrier:
         return sent.ordered(source) if source else ()
 
     def holdouts(self) -> list[str]:
-        """The participants that are free to close the turn, and have not."""
+        """The participants whose inputs are all in, but which have not closed the turn."""
         closed = self.inbox.current.marks.keys()
         return [node for node in self._plan.participants if node not in closed and self._plan.upstream(node) <= closed]
 
     def watch(self, elapsed_s: float) -> None:
-        """Raises the watchdog's fault if the turn, which has been open for so long, is over its budget."""
+        """Raises the watchdog's fault if a turn that has been open for `elapsed_s` is over its time limit."""
         if elapsed_s <= self.least_budget_s:
             return
         budgets, nodes, turn = self._plan.graph.watchdog, self._plan.graph.nodes, self.inbox.turn

@@ -16,8 +16,9 @@ from aisle_bridge.lockstep.plan import Plan
 
 
 class LockstepBridge:
-    """`clock` gives seconds for `t_reset_ms`, the one wall time that a turn carries. Nothing depends on it.
+    """Applies each turn's commands to the scene, and keeps the run's digest and its log of episodes.
 
+    `clock` gives seconds for `t_reset_ms`, the one wall time that a turn carries. Nothing depends on it.
     `first_frame` is false only to replay a recording whose cameras gave no frame with an episode's first state.
     """
 

@@ -1,4 +1,4 @@
-"""Reads what nodes send to the bridge, and refuses all that must not reach physics."""
+"""Checks the commands, resets and verdicts that nodes send to the bridge, before any of them reaches the scene."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 class MotionCommand(NamedTuple):
-    """The command that won a port for one env, or for all."""
+    """The last command of a turn on one port, for one env or for all. `dropped` counts those that it replaced."""
 
     port: str
     env: int

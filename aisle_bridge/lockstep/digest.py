@@ -1,4 +1,4 @@
-"""The hash that two runs share exactly when they were the same run."""
+"""A run's digest: a hash of its states, commands and images, which is equal only for two identical runs."""
 
 import hashlib
 import struct
@@ -36,7 +36,7 @@ class Digest:
         self._values.update(port.encode() + _VALUE.pack(env, fingerprint(data)))
 
     def add_pictures(self, pictures: Sequence[Picture]) -> None:
-        """Takes one turn's, and waits for those before them: drawing never falls further behind than that."""
+        """Takes one turn's images, and hashes the previous ones. That wait keeps drawing from falling behind."""
         for picture in self._unfinished:
             when = _STAMP.pack(picture.stamp.turn, picture.stamp.sim_time_ns)
             self._images.update(when + picture.port.encode() + _VALUE.pack(picture.env_id, picture.fingerprint))

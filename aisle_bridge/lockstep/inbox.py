@@ -1,4 +1,4 @@
-"""Collects one consumer's inputs for a turn, in whatever order they arrive, and refuses all that does not belong."""
+"""Collects one consumer's inputs for a turn, in whatever order they arrive, and checks their stamps and counts."""
 
 from collections.abc import Mapping, Sequence
 
@@ -32,7 +32,7 @@ def _is_whole(stamp: Stamp) -> bool:
 
 
 class TurnMessages:
-    """All that has arrived of what was sent in one turn."""
+    """The watermarks and messages of one turn that have arrived so far."""
 
     __slots__ = ("has_loose_messages", "marks", "messages", "shutdown", "stamp")
 

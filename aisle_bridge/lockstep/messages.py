@@ -1,4 +1,4 @@
-"""What crosses between nodes inside a turn."""
+"""The messages that nodes exchange within a turn."""
 
 import json
 from collections.abc import Callable, Mapping

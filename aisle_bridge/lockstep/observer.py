@@ -18,7 +18,7 @@ _DONE.setflags(write=False)
 
 
 class Observer:
-    """Reads only the ports that the graph consumes, so a camera that nobody watches is never drawn."""
+    """Publishes the ports that are due. It reads only those in use, so a camera that nobody watches is never drawn."""
 
     def __init__(self, plan: Plan, world: World, digest: Digest, first_frame: bool = True) -> None:
         contract, section = world.contract, plan.graph.bridge
@@ -90,7 +90,7 @@ class Observer:
     def _emit_state(self, stamp: Stamp, name: str, envs: Sequence[int]) -> None:
         values = self._world.read(name)
         if self._batched and len(envs) < len(values):
-            # The other rows repeat what they last said: one env's reset must not bring news of another.
+            # The other envs' rows keep their last values, or one env's reset would change what another observes.
             fresh, values = values[envs], self._published[name].copy()
             values[envs] = fresh
             values.setflags(write=False)

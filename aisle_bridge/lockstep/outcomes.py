@@ -20,7 +20,7 @@ MAX_METRICS = 1000
 
 _Encodable = BeforeValidator(lambda value: encodable(value) if isinstance(value, str) else value)
 type _Label = Annotated[str, Field(min_length=1, max_length=1000), _Encodable]
-type Status = Literal["success", "fail", "unjudged", "unfinished"]
+type EpisodeStatus = Literal["success", "fail", "unjudged", "unfinished"]
 
 
 class EpisodeResult(BaseModel):
@@ -49,7 +49,7 @@ class Episode:
     env_id: int
     seed: int
     goal_id: str
-    status: Status = "unfinished"
+    status: EpisodeStatus = "unfinished"
     """`unjudged` in a graph with no verifier, and `unfinished` if the run was cut off before the episode ended."""
     failure: str | None = None
     t_end: float = 0.0

@@ -21,7 +21,7 @@ class RuleViolation(NamedTuple):
 
 
 def violations(graph: Graph, contract: Contract) -> list[RuleViolation]:
-    """All that is wrong with a graph. The flow is only judged once every name resolves."""
+    """Every mistake in a graph. The flow of messages is checked only once every name is known."""
     found = [
         *_node_rules(graph),
         *_stack_rules(graph, contract),

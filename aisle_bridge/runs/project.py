@@ -34,7 +34,7 @@ _HOOKS = frozenset({"start", "message", "turn", "stop"})
 
 
 class Project:
-    """Making one reads files only. A node's code is imported by `check_classes` and `create`."""
+    """A checked graph and scene. A node's code is imported only by `check_classes` and `create`."""
 
     def __init__(
         self, path: Path, *, engine: EngineName | None = None, substeps: int | None = None, settings: Sequence[str] = ()
@@ -86,7 +86,7 @@ class Project:
 
     @classmethod
     def of(cls, source: YamlFile, graph: Graph, scene: SceneFile) -> Self:
-        """A graph that is no file's content. Its mistakes are reported in `source`, and its classes lie beside that."""
+        """For a graph that was made in code. Mistakes are reported in `source`, and classes are found beside it."""
         project = cls.__new__(cls)
         project._check(source, graph, scene)
         return project
@@ -214,7 +214,7 @@ def graph_path(name: str) -> Path:
 
 
 def _file_problems(source: YamlFile, graph: Graph) -> Iterator[Problem]:
-    """What only matters for a graph that is about to run, and not for a recorded one."""
+    """Mistakes that stop a graph from running, but do not stop its recording from being replayed."""
     for name, node in graph.nodes.items():
         if node.ros is not None:
             cause = f"`ros` is gone: give {name} only `stack: ros2 run PACKAGE EXECUTABLE` (docs/guides/ros-stack.md)"

@@ -29,12 +29,12 @@ def one_node(inputs=("joint_state",), outputs=("joint_cmd",), **more):
     } | more
 
 
-def stage_of(path):
+def load_on_double(path):
     project = load(path)
     return LoadedGraph(project, Scene(project.scene, KinematicPhysics))
 
 
 def run(folder, graph, code, jitter=None, **settings):
-    """The summary, and the stage as the run left it."""
-    stage = stage_of(write_graph(folder, graph, code))
-    return run_on(stage, RunSettings(**settings), jitter), stage
+    """The summary, and the loaded as the run left it."""
+    loaded = load_on_double(write_graph(folder, graph, code))
+    return run_on(loaded, RunSettings(**settings), jitter), loaded

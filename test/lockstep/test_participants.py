@@ -10,7 +10,7 @@ from aisle_bridge.lockstep.messages import Picture, Stamp, Watermark
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import run_on
 from aisle_bridge.runs.runtime.taps import Tap
-from lockstep.rig import HOME, one_node, run, stage_of, write_graph
+from lockstep.rig import HOME, load_on_double, one_node, run, write_graph
 
 
 def notes(folder):
@@ -58,11 +58,11 @@ def test_a_bad_turn_ends_the_run_with_no_step(tmp_path, statement, code, port, c
     graph = one_node(
         outputs=("gripper_cmd", "joint_cmd", "reset"), watchdog={"turn_s": 1} if code == "WATCHDOG" else {}
     )
-    summary, stage = run(tmp_path, graph, in_turn_5(statement))
+    summary, loaded = run(tmp_path, graph, in_turn_5(statement))
     error = summary["error"]
     assert (summary["ok"], error["code"], error["node"], error["port"], error["turn"]) == (False, code, "arm", port, 5)
     assert cause in error["message"]
-    assert stage.scene.physics.steps == 4
+    assert loaded.scene.physics.steps == 4
 
 
 def test_the_last_command_wins_and_the_rest_are_counted_until_a_reset(tmp_path):
@@ -83,9 +83,9 @@ def test_the_gripper_overrides_the_fingers_and_targets_persist(tmp_path):
         in_turn_5("self.send('gripper_cmd', [1]); self.send('joint_cmd', [1] * 9)")
         + "        if self.time > 2: self.shutdown()"
     )
-    summary, stage = run(tmp_path, one_node(outputs=("gripper_cmd", "joint_cmd", "reset")), code)
-    assert np.allclose(stage.scene.read("joint_state"), [1] * 7 + [0, 0], atol=1e-5)
-    assert stage.scene.physics.steps == round(summary["sim_s"] * 100) == 201
+    summary, loaded = run(tmp_path, one_node(outputs=("gripper_cmd", "joint_cmd", "reset")), code)
+    assert np.allclose(loaded.scene.read("joint_state"), [1] * 7 + [0, 0], atol=1e-5)
+    assert loaded.scene.physics.steps == round(summary["sim_s"] * 100) == 201
 
 
 def test_ports_keep_their_rates_and_a_reset_restarts_them(tmp_path):
@@ -108,6 +108,17 @@ class Arm(Participant):
     assert summary["frames"] == {"rgb_wrist": 8}
 
 
+def test_reset_done_is_handled_before_the_inputs_whose_names_sort_first(tmp_path):
+    code = """
+class Arm(Participant):
+    def on_reset_done(self, done):
+        self.plan = []
+    def on_poses(self, poses):
+        self.plan.append(poses)
+"""
+    assert run(tmp_path, one_node(["poses", "reset_done"]), code, episodes=2)[0]["ok"]
+
+
 @pytest.mark.parametrize("habit", ["1 / 0", "time.sleep(0.01)", "self.send('x')"])
 def test_a_tap_changes_nothing(tmp_path, habit):
     code = f"""
@@ -127,31 +138,31 @@ class Tap(Participant):
 
 def test_the_digest_covers_images(tmp_path):
     code = "class Arm(Participant):\n    def on_rgb_wrist(self, image): pass"
-    first, stage = run(tmp_path, one_node(["rgb_wrist"]), code)
-    assert run_on(stage, RunSettings())["digest"] == first["digest"]
-    render = stage.scene.physics.render
-    stage.scene.physics.render = lambda *pose, **kinds: (frame := render(*pose, **kinds))._replace(rgb=frame.rgb + 1)
-    assert run_on(stage, RunSettings())["digest"] != first["digest"]
+    first, loaded = run(tmp_path, one_node(["rgb_wrist"]), code)
+    assert run_on(loaded, RunSettings())["digest"] == first["digest"]
+    render = loaded.scene.physics.render
+    loaded.scene.physics.render = lambda *pose, **kinds: (frame := render(*pose, **kinds))._replace(rgb=frame.rgb + 1)
+    assert run_on(loaded, RunSettings())["digest"] != first["digest"]
 
 
 def test_a_simulator_exception_is_never_caught(tmp_path):
-    stage = stage_of(write_graph(tmp_path, one_node(()), "class Arm(Participant): pass"))
-    stage.scene.physics.step = lambda targets: 1 / 0
+    loaded = load_on_double(write_graph(tmp_path, one_node(()), "class Arm(Participant): pass"))
+    loaded.scene.physics.step = lambda targets: 1 / 0
     with pytest.raises(ZeroDivisionError):
-        run_on(stage, RunSettings())
+        run_on(loaded, RunSettings())
 
 
 def test_a_pinned_environment_must_match(tmp_path):
     code = "class Arm(Participant): pass"
-    found = json.loads(stage_of(write_graph(tmp_path, one_node(()), code)).info)["env_hash"]
+    found = json.loads(load_on_double(write_graph(tmp_path, one_node(()), code)).info)["env_hash"]
     assert run(tmp_path, one_node((), env_hash=found), code)[0]["ok"]
     with pytest.raises(Exception, match=f"pins env_hash {found}"):
         run(tmp_path, one_node((), env_hash=found, episode_s=1), code)
 
 
 def test_home_is_where_a_reset_leaves_the_arm(tmp_path):
-    _, stage = run(tmp_path, one_node(()), "class Arm(Participant): pass")
-    assert np.allclose(stage.scene.read("joint_state"), HOME)
+    _, loaded = run(tmp_path, one_node(()), "class Arm(Participant): pass")
+    assert np.allclose(loaded.scene.read("joint_state"), HOME)
 
 
 def test_a_tap_does_not_make_a_turn_wait_for_its_pictures(tmp_path):
@@ -159,10 +170,10 @@ def test_a_tap_does_not_make_a_turn_wait_for_its_pictures(tmp_path):
     graph["nodes"]["film"] = {"class": "nodes.py:Film", "inputs": {"image": "bridge/rgb_wrist"}}
     code = "class Arm(Participant):\n def on_joint_state(self, _): pass\n"
     code += "class Film(Participant):\n def on_image(self, _): pass"
-    stage, reads = stage_of(write_graph(tmp_path, graph, code)), []
-    tap = Tap(stage.project, "film", stage.info, RunSettings())
+    loaded, reads = load_on_double(write_graph(tmp_path, graph, code)), []
+    tap = Tap(loaded.project, "film", loaded.info, RunSettings())
     for turn in range(1, 6):
-        drawing = stage.scene.draw(["rgb_wrist"], 0)
+        drawing = loaded.scene.draw(["rgb_wrist"], 0)
         stamp = Stamp(1, turn, 0)
         picture = Picture.of(stamp, "rgb_wrist", turn, 0, lambda: reads.append(turn) or drawing(), "")  # noqa: B023
         tap.offer(Watermark(stamp, "bridge", ("rgb_wrist",), (1,), (picture,)))

@@ -16,7 +16,7 @@ from aisle_bridge.srv import GetTurn, Reset, Turn
 from doubles import KinematicPhysics
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from lockstep.rig import stage_of
+from lockstep.rig import load_on_double
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 
@@ -37,7 +37,7 @@ _NAMESPACES = (f"/cell_{os.getpid()}_{number}" for number in count())
 
 
 def embedded_digest(graph, **settings):
-    summary = run_on(stage_of(graph), RunSettings(**settings))
+    summary = run_on(load_on_double(graph), RunSettings(**settings))
     assert summary["ok"], summary
     return summary["digest"]
 

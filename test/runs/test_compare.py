@@ -6,6 +6,7 @@ import pytest
 from aisle_bridge.lockstep.outcomes import Episode
 from aisle_bridge.runs.campaign.jobs import Trial
 from aisle_bridge.runs.campaign.journal import Journal, JournalLine
+from aisle_bridge.runs.campaign.results import read_campaign
 from aisle_bridge.runs.compare.campaigns import compare
 from aisle_bridge.runs.compare.paired_statistics import holm, mean_difference, rate_difference
 from runs.rig import aisle, aisle_text
@@ -96,3 +97,12 @@ def test_many_copies_of_one_run_are_not_taken_for_evidence(tmp_path):
     found = aisle("compare", a, b)
     assert found["regression"] and "two single runs" in found["notes"][0]
     assert [(measure["p"], measure["interval"]) for measure in found["measures"]] == [(None, None)] * 2
+
+
+@pytest.mark.parametrize(("verifier", "outcome"), [(',"nodes/judge.py":"00"', "success"), ("", "finished")])
+def test_a_journal_of_the_first_release_is_read_and_its_unjudged_runs_are_no_successes(tmp_path, verifier, outcome):
+    (tmp_path / "journal.jsonl").write_text(
+        f'{{"format":1,"files":{{"nodes/episodes.py":"00"{verifier},"graph":"00","scene":"00"}}}}\n'
+        '{"format":1,"trial":{"seed":7,"outcome":"success","digest":"00","turns":42,"sim_s":0.4,"wall_s":0.01}}\n'
+    )
+    assert [(run["seed"], run["outcome"]) for run in read_campaign(tmp_path)["runs"]] == [(7, outcome)]

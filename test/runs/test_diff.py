@@ -9,6 +9,7 @@ from aisle_bridge.lockstep.cdr import DTYPES
 from aisle_bridge.lockstep.messages import Message, Stamp, Watermark
 from aisle_bridge.runs.compare.turns import compare_marks
 from runs.rig import aisle, aisle_text, forge, nudge, project, record
+from runs.study import study
 
 
 def where(outcome):
@@ -83,6 +84,22 @@ def test_another_seed_or_parameter_is_not_called_nondeterminism(tmp_path, kinema
         outcome = aisle("diff", plain.path, run.path)
         assert outcome["cause"] == "setup"
         assert reason in outcome["explanation"]
+
+
+def test_a_renamed_verifier_with_another_verdict_is_a_difference(tmp_path, kinematic):
+    _, passed = record(study(tmp_path, judge="self.verdict(True)"), "a")
+    graph = study(tmp_path, judge="self.verdict(False)")
+    graph.write_text(graph.read_text().replace("judge", "referee"))
+    outcome = aisle("diff", passed.path, record(graph, "b")[1].path)
+    assert (outcome["cause"], outcome["difference"]["port"]) == ("setup", "episode_result")
+    assert outcome["verdicts"] == ["1 of 1 succeeded", "0 of 1 succeeded"]
+
+
+def test_a_node_that_depends_on_the_order_of_a_set_is_named(tmp_path, kinematic):
+    graph = study(tmp_path, "self.targets[:6] = [ord(name) / 100 for name in set('abcdef')]")
+    outcome = aisle("check", graph, "--determinism", "--out", tmp_path / "out")
+    assert (outcome["cause"], outcome["difference"]["node"]) == ("nondeterministic_node", "arm")
+    assert "`set`" in outcome["explanation"]
 
 
 def test_a_run_that_stops_early_is_not_the_same_run(tmp_path, kinematic):

@@ -1,4 +1,4 @@
-# One turn of a run, as its recording holds it on /aisle/turns (docs/runs.md). No node publishes this.
+# One turn of a run, as its recording holds it on /aisle/turns (docs/reference/recordings.md). No node publishes this.
 
 uint8[32] chain          # SHA-256 of the chain before it, this turn's /joint_states message and all bytes that follow.
 Stamp stamp

@@ -52,7 +52,7 @@ class CampaignOptions:
 
 
 class Campaign:
-    """Making one checks the graph and claims the folder, which is new or holds an earlier part of this campaign."""
+    """The constructor checks the graph and locks the folder, which is new or holds a part of this campaign."""
 
     def __init__(
         self, graph: Path, out: Path | None = None, engine: EngineName | None = None, settings: Sequence[str] = ()

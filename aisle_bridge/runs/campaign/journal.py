@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from aisle_bridge.errors import AisleError, encodable
 from aisle_bridge.runs.campaign.jobs import FINISHED, SUCCESS, GraphChoice, SeedReport, Trial
 from aisle_bridge.runs.provenance.bridge_info import EnvHashMismatch
-from aisle_bridge.runs.recording.manifest import Setup, changed
+from aisle_bridge.runs.recording.manifest import Setup, environment_changes
 
 JOURNAL = "journal.jsonl"
 SYNC_S = 1.0
@@ -45,7 +45,7 @@ class JournalLine(BaseModel):
 
 
 class CampaignHistory:
-    """What a journal says. Making one reads the file, and ignores a last line that a crash cut short."""
+    """The content of a campaign's journal. A last line that a crash cut short is ignored."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.path = folder, folder / JOURNAL
@@ -107,7 +107,7 @@ class Journal(CampaignHistory):
                 raise AisleError(f"another campaign is running in {folder}") from None
             super().__init__(folder)
             if self.header.files is not None:
-                self.refuse_changes(changed(self.header.files, header.files or {}))
+                self.refuse_changes(environment_changes(self.header.files, header.files or {}))
             self._file.truncate(self.path.stat().st_size - self._torn_bytes)
             if self.header.files is None:
                 self.append(header)
@@ -128,7 +128,7 @@ class Journal(CampaignHistory):
         """
         setup, ours = report.setup, self.header.files or {}
         theirs = setup.environment | {f"the code of {name}": digest for name, digest in setup.code.items()}
-        changes = changed(ours, {name: theirs[name] for name in ours.keys() & theirs.keys()})
+        changes = environment_changes(ours, {name: theirs[name] for name in ours.keys() & theirs.keys()})
         changes = changes or (self.setup.changes(setup.without_processor()) if self.setup else [])
         changes += [f"the file {name}" for name, found in report.files.items() if self.used.get(name, found) != found]
         if changes:

@@ -1,4 +1,4 @@
-"""Sets of seeds as people write them."""
+"""Parses and formats sets of seeds, such as `3,7,10-19`."""
 
 import re
 from collections.abc import Iterable

@@ -26,7 +26,7 @@ _MAX_NAME = 120
 
 
 class Sweep:
-    """Making one checks every combination, so that a bad value is not found hours later."""
+    """The constructor checks every combination, so that a bad value is not found hours later."""
 
     def __init__(
         self, graph: Path, out: Path | None, engine: EngineName | None, settings: Sequence[str], sweeps: Sequence[str]

@@ -9,7 +9,7 @@ from aisle_bridge.errors import AisleError, one_line, suggest
 from aisle_bridge.runs.campaign.jobs import SUCCESS
 from aisle_bridge.runs.campaign.table import aligned, span
 from aisle_bridge.runs.compare.paired_statistics import ALPHA, holm, mean_difference, rate_difference
-from aisle_bridge.runs.recording.manifest import Setup, changed
+from aisle_bridge.runs.recording.manifest import Setup, environment_changes
 
 MAX_FLIPS_LISTED = 20
 
@@ -138,8 +138,8 @@ def _notes(a: Results, b: Results, pairs: Sequence[RunPair], measures: Sequence[
 def _changes_beside_controllers(a: Setup, b: Setup) -> list[str]:
     def plainly(part: str) -> str:
         kind, _, name = part.partition("/")
-        names = {"aisle_bridge": "the code of aisle_bridge", "assets": "the scene's files", "scene": "the scene"}
-        return names.get(kind) or f"the code of {name.replace('.py', '')}"
+        names = {"assets": "the scene's files", "scene": "the scene", "nodes": f"the code of {name.replace('.py', '')}"}
+        return names.get(kind, part)
 
-    parts = [plainly(part) for part in changed(a.environment, b.environment) if part != "graph"]
+    parts = [plainly(part) for part in environment_changes(a.environment, b.environment) if part != "graph"]
     return [*dict.fromkeys(parts), *a.version_changes(b)]

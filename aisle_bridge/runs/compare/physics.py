@@ -25,7 +25,7 @@ FINER = 4
 MAX_LISTED = 6
 _EXTRAS = {"genesis": "sim", "mujoco": "mujoco"}
 
-type Builder = Callable[[Project], AbstractContextManager[LoadedGraph]]
+type SceneBuilder = Callable[[Project], AbstractContextManager[LoadedGraph]]
 
 
 class _Run(NamedTuple):
@@ -34,7 +34,7 @@ class _Run(NamedTuple):
     trajectories: Trajectories | None
 
 
-def check_physics(project: Project, settings: RunSettings, build: Builder) -> dict[str, Any]:
+def check_physics(project: Project, settings: RunSettings, build: SceneBuilder) -> dict[str, Any]:
     """Each other run is compared with the first, which has the scene's own engine and step.
 
     `ok` means that every run could be made and finished, with the same verdicts.
@@ -52,7 +52,7 @@ def check_physics(project: Project, settings: RunSettings, build: Builder) -> di
     return {"ok": agree and not any(run["error"] for run in runs), "agree": agree if judged else None, "runs": runs}
 
 
-def _run(project: Project, engine: EngineName, substeps: int, settings: RunSettings, build: Builder) -> _Run:
+def _run(project: Project, engine: EngineName, substeps: int, settings: RunSettings, build: SceneBuilder) -> _Run:
     assert settings.out
     report: dict[str, Any] = {"engine": engine, "substeps": substeps, "installed": bool(find_spec(engine))}
     if not report["installed"]:

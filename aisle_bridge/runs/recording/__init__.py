@@ -1,1 +1,1 @@
-"""A run's MCAP file: what it holds, and how it is written and read. docs/runs.md describes the format."""
+"""Writes and reads a run's MCAP file. docs/reference/recordings.md describes the format."""

@@ -1,4 +1,4 @@
-"""What a recording says of its run, before the first turn and after the last."""
+"""A recording's metadata: the manifest before its first turn, and the ending after its last."""
 
 import hashlib
 import json
@@ -26,9 +26,10 @@ FORMAT = "1"
 FILE_NAME = "run.mcap"
 MANIFEST, ENDING = "aisle.manifest", "aisle.ending"
 """The names of the two metadata records."""
+OUR_CODE = "the code of aisle_bridge"
 _LIBRARIES = ("aisle_bridge", "genesis-world", "mujoco", "numba", "numpy", "quadrants", "scipy", "torch")
 
-type Status = Literal["finished", "failed", "interrupted"]
+type EndStatus = Literal["finished", "failed", "interrupted"]
 
 
 class FileLocation(BaseModel):
@@ -52,7 +53,7 @@ class FileLocation(BaseModel):
 
 
 class Setup(BaseModel):
-    """All that decides a run apart from its seed, as hashes and versions."""
+    """The hashes and versions of everything that decides a run, apart from its seed."""
 
     env_hash: str
     environment: dict[str, str]
@@ -83,7 +84,7 @@ class Setup(BaseModel):
 
     def changes(self, other: "Setup") -> list[str]:
         return [
-            *changed(self.environment, other.environment),
+            *environment_changes(self.environment, other.environment),
             *changed(self.code, other.code, "the code of "),
             *self.version_changes(other),
         ]
@@ -171,7 +172,7 @@ class Manifest(BaseModel):
 class Ending(BaseModel):
     """How a run ended."""
 
-    status: Status
+    status: EndStatus
     """A run that was killed has no ending at all."""
     cause: str | None
     digest: str
@@ -194,6 +195,12 @@ def changed(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") ->
         for name in sorted(old.keys() | new.keys())
         if old.get(name) != new.get(name)
     ]
+
+
+def environment_changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    """The same for the parts of `env_hash`. An upgrade changes many of our own files, which count as one part."""
+    parts = (OUR_CODE if part.startswith("aisle_bridge/") else part for part in changed(old, new))
+    return list(dict.fromkeys(parts))
 
 
 def extend_chain(chain: bytes, *parts: bytes) -> bytes:

@@ -32,7 +32,7 @@ class NotARecording(AisleError):
 
 
 class Recording:
-    """A run's file or folder. Making one checks the whole file, and raises DamagedRecording or NotARecording."""
+    """A run's file or folder. The constructor checks the whole file, and raises DamagedRecording or NotARecording."""
 
     manifest: Manifest
 

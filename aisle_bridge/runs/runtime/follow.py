@@ -11,7 +11,7 @@ from aisle_bridge.lockstep.endpoint import NodeEndpoint
 from aisle_bridge.lockstep.faults import Fault
 from aisle_bridge.lockstep.messages import BRIDGE, Message, Watermark
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.runs.recording.manifest import Followed, Setup, changed
+from aisle_bridge.runs.recording.manifest import Followed, Setup, changed, environment_changes
 from aisle_bridge.runs.recording.reader import Recording
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.runtime.session import Session
@@ -92,14 +92,13 @@ class FollowingSession(Session):
 
     def _changes(self) -> list[str]:
         then, now = self._recording.manifest, Setup.of(self.loaded)
-        parts = [part for part in changed(then.setup.environment, now.environment) if part != "graph"]
-        ours = ["this package's code"] * any(part.startswith("aisle_bridge/") for part in parts)
+        parts = environment_changes(then.setup.environment, now.environment)
         delays = (
             {name: edge.delay_s for name, edge in graph.bridge.inputs.items() if edge.delay_s}
             for graph in (then.graph, self.plan.graph)
         )
-        others = [part for part in parts if not part.startswith(("aisle_bridge/", "nodes/"))]
-        return [*others, *changed(next(delays), next(delays), "the delay of "), *ours, *then.setup.version_changes(now)]
+        others = [part for part in parts if not part.startswith(("graph", "nodes/"))]
+        return [*others, *changed(next(delays), next(delays), "the delay of "), *then.setup.version_changes(now)]
 
 
 class _OverruledEndpoint(NodeEndpoint):

@@ -15,7 +15,7 @@ from aisle_bridge.runs.user_code import UserCode
 
 
 class TurnWorker(Protocol):
-    """Whatever does a node's turn in this process."""
+    """Takes the turns of one node in this process."""
 
     endpoint: NodeEndpoint
 

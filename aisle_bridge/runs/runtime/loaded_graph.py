@@ -7,7 +7,7 @@ from aisle_bridge.sim.scene import Scene
 
 
 class LoadedGraph:
-    """It builds the graph's scene, unless it is given one that was built from the same scene file."""
+    """Builds the graph's scene, unless it is given one that was built from the same scene file."""
 
     def __init__(self, project: Project, scene: Scene | None = None, *, free_run: bool = False) -> None:
         self.project, self.scene = project, scene or Scene(project.scene)

@@ -18,7 +18,7 @@ from aisle_bridge.lockstep.outcomes import Episode, count_episodes, first_failur
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.episode_table import write_episode_table
 from aisle_bridge.runs.provenance.used_files import used_files
-from aisle_bridge.runs.recording.manifest import Ending, Followed, Manifest, Status
+from aisle_bridge.runs.recording.manifest import Ending, EndStatus, Followed, Manifest
 from aisle_bridge.runs.recording.writer import Recorder
 from aisle_bridge.runs.runtime.hosting import Host, TurnWorker
 from aisle_bridge.runs.runtime.jitter import Jitter
@@ -144,7 +144,7 @@ class Session:
             self.finished = True
 
     def catch_up(self) -> None:
-        """Does now what a later commit would have to, for when the turn is waiting anyway."""
+        """Writes one turn to the recording early. Call it while the open turn is waiting for another process."""
         if self._recorder:
             self._recorder.catch_up(1)
 
@@ -153,7 +153,7 @@ class Session:
         self._barrier.watch(time.monotonic() - self._opened)
 
     def restart_watchdog(self) -> None:
-        """For when the turn has been waiting for a reason that no budget covers."""
+        """Starts the turn's time limit again, after a wait that must not count, such as a pause."""
         self._opened = time.monotonic()
 
     @property
@@ -214,7 +214,7 @@ class Session:
     def _finish_recording(self, _: object, error: BaseException | None, __: object) -> None:
         assert self._recorder and self.settings.out
         cause = error if isinstance(error, Exception) else self._fault
-        status: Status = "failed" if cause else "finished" if self.finished else "interrupted"
+        status: EndStatus = "failed" if cause else "finished" if self.finished else "interrupted"
         text = cause and encodable(str(cause) if isinstance(cause, Fault) else f"{type(cause).__name__}: {cause}")
         if self._began:
             self._cpu_ns["total"] += time.process_time_ns()

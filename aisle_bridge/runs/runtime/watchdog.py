@@ -1,4 +1,4 @@
-"""Ends a turn that a node in this very process is holding up."""
+"""Interrupts a node that hangs in the bridge's own process."""
 
 import os
 import signal
@@ -24,7 +24,7 @@ class HandlerTimeout(BaseException):
 
 @contextmanager
 def interrupting(overdue: Callable[[], Fault | None]) -> Iterator[None]:
-    """Polls `overdue` from a thread, and raises Interrupted in the main thread while it returns a fault.
+    """Polls `overdue` from a thread, and raises HandlerTimeout in the main thread while it returns a fault.
 
     Python can only interrupt its main thread. In another, an overdue turn fails when its node returns.
     """

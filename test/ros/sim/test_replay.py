@@ -6,7 +6,7 @@ import pytest
 import rclpy
 from aisle_bridge.msg import RecordedTurn
 from doubles import KinematicPhysics
-from lockstep.rig import one_node, stage_of, write_graph
+from lockstep.rig import load_on_double, one_node, write_graph
 from mcap.reader import make_reader
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Image, JointState
@@ -38,7 +38,7 @@ def graph(tmp_path):
 
 @pytest.fixture
 def embedded(graph, tmp_path):
-    run_on(stage_of(graph), RunSettings(out=tmp_path))
+    run_on(load_on_double(graph), RunSettings(out=tmp_path))
     return Recording(tmp_path)
 
 
