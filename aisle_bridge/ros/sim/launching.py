@@ -7,6 +7,7 @@ dependencies, and asks the `python3` that the nodes will run on to read the grap
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ def _start(context: Any) -> list[Any]:
             name="sim_bridge",
             parameters=[values],
             on_exit=ending.of_bridge,
-            additional_env={EXITS_VARIABLE: f"/proc/{os.getpid()}/fd/{ending.exits}"},
+            additional_env={EXITS_VARIABLE: f"/proc/{os.getpid()}/fd/{ending.exits.fileno()}"},
             sigterm_timeout=str(LINGER_S),
             **shared,
         )
@@ -67,9 +68,7 @@ def _start(context: Any) -> list[Any]:
         config = Path(launch_config.log_dir) / f"sim{given['namespace'].replace('/', '_')}.rviz"
         config.write_text(json.dumps(plan["rviz"], ensure_ascii=False), "utf-8")
         own = {"arguments": ["-d", str(config)], "remappings": relative, "parameters": [{"use_sim_time": True}]}
-        started.append(
-            Node(package="rviz2", executable="rviz2", on_exit=Shutdown(reason="RViz was closed"), **own, **shared)
-        )
+        started.append(Node(package="rviz2", executable="rviz2", on_exit=ending.of_rviz, **own, **shared))
     return started
 
 
@@ -86,7 +85,7 @@ class _ExitHandlers:
     """An exception in an event handler is what makes launch stop every process and exit with 1."""
 
     def __init__(self) -> None:
-        self.exits = os.memfd_create("participant exits")
+        self.exits = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._running: set[str] = set()
         self._bridge_ended = False
 
@@ -102,6 +101,11 @@ class _ExitHandlers:
             else [Shutdown(reason="the run has ended")]
         )
 
+    def of_rviz(self, event: Any, context: Any) -> list[Any]:
+        if event.returncode and not context.is_shutdown:
+            raise AisleError(f"RViz ended with status {event.returncode}")
+        return [] if context.is_shutdown else [Shutdown(reason="RViz was closed")]
+
     def of_participant(self, name: str, *, tap: bool) -> Any:
         self._running.add(name)
 
@@ -113,7 +117,7 @@ class _ExitHandlers:
                 if self._bridge_ended:
                     raise AisleError(f"the run has failed: participant {name} ended with status {event.returncode}")
                 # The bridge ends the run itself, so that the recording has the cause.
-                os.write(self.exits, f"{name} {event.returncode}\n".encode())
+                self.exits.write(f"{name} {event.returncode}\n".encode())
                 return []
             if self._bridge_ended and not self._running:
                 return [Shutdown(reason="the run has ended")]

@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
@@ -13,11 +14,17 @@ DOMAINS = range(1, 102)  # higher ones use ports that Linux hands out to other p
 FIRST_PORT, PORTS_PER_DOMAIN = 7400, 250
 
 
+def dropped_packets() -> Counter[int]:
+    """For each domain that has a socket on this host, how many packets found their socket's buffer full."""
+    dropped: Counter[int] = Counter()
+    for _, address, *_, drops in map(str.split, Path("/proc/net/udp").read_text().splitlines()[1:]):
+        dropped[(int(address[-4:], 16) - FIRST_PORT) // PORTS_PER_DOMAIN] += int(drops)
+    return dropped
+
+
 def reserve_domain(held: ExitStack) -> int:
     """A domain that nothing on this host uses. It is held by binding the last of its ports, which DDS leaves free."""
-    sockets = Path("/proc/net/udp").read_text().splitlines()[1:]
-    used = {(int(line.split()[1][-4:], 16) - FIRST_PORT) // PORTS_PER_DOMAIN for line in sockets}
-    marker = held.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+    used, marker = dropped_packets(), held.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     start = os.getpid() % len(DOMAINS)
     for domain in chain(DOMAINS[start:], DOMAINS[:start]):
         if domain not in used and str(domain) != os.environ.get("ROS_DOMAIN_ID"):

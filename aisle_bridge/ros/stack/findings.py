@@ -6,6 +6,7 @@ from typing import Any
 
 from aisle_bridge.lockstep.stack import Stack
 from aisle_bridge.ros.stack.command import RunningCommand
+from aisle_bridge.ros.stack.domain import dropped_packets
 from aisle_bridge.ros.stack.idle import SLEEP_LIMIT_S
 from aisle_bridge.ros.stack.processes import Process
 from aisle_bridge.ros.stack.ros_graph import RosGraph
@@ -16,12 +17,15 @@ _COMMAND_TYPES = ("/JointState", "/JointTrajectory", "/Twist", "/TwistStamped")
 
 class Findings:
     def __init__(self, node: str, config: Stack) -> None:
-        self.domain = 0
+        self.domain = self._dropped_before = 0
         self._node, self._paced = node, config.paced
         self._notes: dict[str, None] = {}
         self._late: Counter[str] = Counter()
         self._first_late_turn: dict[str, int] = {}
-        self._unwatched = 0
+        self._unwatched = self._dropped = 0
+
+    def begin(self, domain: int) -> None:
+        self.domain, self._dropped_before = domain, dropped_packets()[domain]
 
     def note(self, sentence: str) -> None:
         if len(self._notes) < MAX_NOTES:
@@ -45,6 +49,7 @@ class Findings:
         # Discovery does not say which process a node is in, so the two are counted. Tools are left out of both.
         watched = sum(each.is_node for each in processes)
         self._unwatched = max(self._unwatched, len(graph.participants()) - watched)
+        self._dropped = max(self._dropped, dropped_packets()[self.domain] - self._dropped_before)
         inputs = {end.topic for end in graph.ours if not end.publishes or end.topic.endswith("/_action/feedback")}
         if not any(end.topic in inputs for end in graph.ends):
             for end in graph.unpaired():
@@ -61,6 +66,11 @@ class Findings:
             doubts.append(
                 f"{self._unwatched} ROS process(es) in domain {self.domain} cannot be watched, since the command did "
                 "not start them on this host: one in a container or on another host is never waited for"
+            )
+        if self._dropped:
+            doubts.append(
+                f"Linux dropped {self._dropped} packet(s) in domain {self.domain}, so a message may have come late or "
+                "never: raise net.core.rmem_max and DDS's receive buffer above the largest image"
             )
         if self._paced:
             doubts.append("the run was paced by the wall clock, and did not wait for the stack")

@@ -73,7 +73,7 @@ class StackHost:
             with environment(self._variables):
                 rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
             held.callback(self._context.try_shutdown)
-        self._findings.domain = self._context.get_domain_id()
+        self._findings.begin(self._context.get_domain_id())
         self._variables["ROS_DOMAIN_ID"] = str(self._findings.domain)
         # The stack may see the scene before turn 0, and a scene that is reused is still as its last run left it.
         session.loaded.scene.reset({0: session.settings.seed})

@@ -47,7 +47,7 @@ def demo_digest():
 
 @pytest.mark.parametrize("more", ["", " shared_memory:=false"])
 def test_the_demo_as_processes_has_the_embedded_digest(tmp_path, demo_digest, more):
-    assert digest_of(blocks("ros.md")[0].strip() + more, tmp_path) == demo_digest
+    assert digest_of(blocks("guides/ros.md")[0].strip() + more, tmp_path) == demo_digest
     assert (tmp_path / "run" / "video.mp4").stat().st_size > 10_000
 
 

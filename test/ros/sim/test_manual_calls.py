@@ -27,7 +27,7 @@ def generate_test_description():
 class TestCalls(unittest.TestCase):
     def test_a_person_resets_and_steps(self, proc_output):
         proc_output.assertWaitFor("Turn 0 is open", timeout=400)
-        printed = subprocess.check_output(["sh", "-ec", blocks("ros.md")[2]], text=True, timeout=120)
+        printed = subprocess.check_output(["sh", "-ec", blocks("guides/ros.md")[2]], text=True, timeout=120)
         assert re.findall(r"ok=(\w+)", printed) == ["True", "True"], printed
         assert "turn_id=2, sim_time_ns=10000000" in printed
 

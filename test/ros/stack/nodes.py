@@ -9,6 +9,7 @@ from pathlib import Path
 
 import rclpy
 from geometry_msgs.msg import TwistStamped
+from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
@@ -29,6 +30,8 @@ def seconds(node):
 
 def stall():
     """Differently in each run, and for longer than a control period."""
+    if os.environ.get("STALLS") == "0":
+        return
     if random.random() < 0.1:
         end = time.monotonic() + random.uniform(0, 0.03)
         while time.monotonic() < end:
@@ -101,14 +104,29 @@ def planner(node):
 
 
 def mover(node):
-    """Sends each goal when the last has ended, as MoveIt does."""
     from control_msgs.action import FollowJointTrajectory, GripperCommand
-    from rclpy.action import ActionClient
 
     arm = ActionClient(node, FollowJointTrajectory, "arm_controller/follow_joint_trajectory")
     hand, grip, wrong = ActionClient(node, GripperCommand, "gripper_cmd"), GripperCommand.Goal(), three_points()
     grip.command.position, wrong.joint_names = 0.01, ["joint11"]
     goals = [(arm, FollowJointTrajectory.Goal(trajectory=each)) for each in (three_points(), wrong)] + [(hand, grip)]
+    send_in_a_row(node, goals)
+
+
+def swinger(node):
+    from control_msgs.action import FollowJointTrajectory
+
+    arm, goals = ActionClient(node, FollowJointTrajectory, "arm_controller/follow_joint_trajectory"), []
+    for angle in (0.5, -0.3, 0.2):
+        point = JointTrajectoryPoint(positions=[angle, -0.785, 0.0, -2.356, angle, 1.571, 0.785], velocities=[0.0] * 7)
+        point.time_from_start.sec, point.time_from_start.nanosec = 1, 5 * 10**8
+        trajectory = JointTrajectory(joint_names=[f"joint{number}" for number in range(1, 8)], points=[point])
+        goals.append((arm, FollowJointTrajectory.Goal(trajectory=trajectory)))
+    send_in_a_row(node, goals)
+
+
+def send_in_a_row(node, goals):
+    """Sends each goal when the last has ended, as MoveIt does."""
 
     def send():
         client, goal = goals.pop(0)

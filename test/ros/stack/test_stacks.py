@@ -9,6 +9,8 @@ from pathlib import Path
 
 import psutil
 import pytest
+from ament_index_python import get_packages_with_prefixes
+from intents.manual import blocks
 from intents.rig import wait_for
 from lockstep.rig import HOME, stage_of, write_graph
 from ros.rig import EMULATED
@@ -81,6 +83,28 @@ def test_goals_are_served_one_after_another_in_simulated_time(tmp_path):
     assert 0.3 < moved["at"] == refused["at"] < gripped["at"]
     assert "did you mean 'joint1'" in refused["result"] and "reached_goal=True" in gripped["result"]
     assert scene.read("joint_state")[0, [0, 7, 8]] == pytest.approx([0.4, 0.01, 0.01], abs=1e-4)
+
+
+def test_stock_ros2_control_takes_goals_in_a_row_and_repeats(tmp_path):
+    if "joint_state_topic_hardware_interface" not in get_packages_with_prefixes():
+        pytest.skip("ros2_control's topic-based hardware is not installed")
+    command = f"ros2 launch {Path(__file__).with_name('control.launch.py')}"
+    (first, scene, notes), (second, _, again) = (run_stack(tmp_path, command, episode_s=3.5) for _ in range(2))
+    assert first["ok"] and first["stack"] == second["stack"] and not first["stack"]["notes"], first
+    assert [note["status"] for note in notes] == [4, 4] and 1003 < notes[1]["at"] < 1003.5
+    assert (first["digest"], notes) == (second["digest"], again)
+    assert scene.read("joint_state")[0, 0] == pytest.approx(-0.25, abs=0.1)
+
+
+def test_the_manuals_example_attests_by_running_again(tmp_path):
+    if EMULATED:
+        pytest.skip("under emulation there is no engine but the double")
+    page = "guides/ros-stack.md"
+    (tmp_path / "sway.py").write_text(blocks(page, "python")[0])
+    (tmp_path / "graph.yaml").write_text(blocks(page, "yaml")[0])
+    script = f"{blocks(page)[0].strip()} --json > checked.json"
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path, check=True, timeout=300)
+    assert json.loads((tmp_path / "checked.json").read_text())["attesting"]
 
 
 @pytest.mark.parametrize("restart", [False, True])

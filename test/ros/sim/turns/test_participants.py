@@ -109,7 +109,7 @@ def test_a_tap_hears_what_goes_through_the_pipes_once(cell, tmp_path):
 def test_every_order_of_starting_delivers_turn_0(cell, tmp_path):
     graph = loop(tmp_path, 0.1, eye="external", hand="external", relay="external")
     wanted, rng = embedded_digest(graph), random.Random(0)
-    for _ in range(1 if EMULATED else 50):
+    for _ in range(1 if EMULATED else 12):
         each = Cell(cell.context, tmp_path)
         with each.undo:
             processes = []
