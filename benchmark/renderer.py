@@ -19,12 +19,12 @@ from typing import Any
 
 import genesis as gs
 import numpy as np
+from aisle_bridge.sim.engines.genesis.geometry import extract_geometry
 from xxhash import xxh3_64_intdigest
 
 from aisle_bridge.camera.model import Lens, Renderer
 from aisle_bridge.sim.calibration import lenses_of
 from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
-from aisle_bridge.sim.engines.genesis.geometry import extract_geometry
 from aisle_bridge.sim.scene import Scene
 from benchmark._baseline import against_baseline, row
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from aisle_bridge.camera.geometry import Look
 from aisle_bridge.errors import AisleError
 
 
@@ -70,6 +71,7 @@ class Renderer(Protocol):
         rgb: bool,
         depth: bool,
         seg: bool,
+        look: Look | None = None,
     ) -> CameraFrame:
         """Draws one env.
 

@@ -55,7 +55,7 @@ def check(
 def _check_files(project: "Project") -> CheckResult:
     project.check_classes(name for name, node in project.graph.nodes.items() if node.participant)
     project.scene.assets()
-    plan, ignored = project.plan, list(getattr(project.scene.robot, "ignored", ()))
+    plan, ignored = project.plan, project.scene.ignored
     lines = [
         f"{project.source.path} is valid.",
         f"Participants: {', '.join(plan.flow)}",

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from aisle_bridge.e1.driver.config import policy_path
-from aisle_bridge.e1.emulation.gait import PERIOD_S, Floats, Gait
+from aisle_bridge.e1.emulation.gait import Floats, Gait
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.messages import Message
 from aisle_bridge.lockstep.participant import Participant
@@ -22,27 +22,27 @@ class Walker(Participant):
             raise AisleError(f"Set {POLICY_VARIABLE} or the param `policy` to policy/policy_walk.onnx in the E1's SDK.")
         self._gait = Gait(str(policy_path(policy or Path(os.environ[POLICY_VARIABLE]))))
         self._stick, self._episodes = (x, yaw), 0
-        self._base: Floats | None = None
-        self._joints: Floats | None = None
-        self._earlier: Floats | None = None
+        self._sensed: dict[str, Floats] = {}
 
-    def on_base_state(self, message: Message) -> None:
-        self._base = message.data
+    def on_imu(self, message: Message) -> None:
+        self._sensed["imu"] = message.data
 
     def on_joint_state(self, message: Message) -> None:
-        self._earlier, self._joints = self._joints, message.data
+        self._sensed["joints"] = message.data
+
+    def on_joint_velocity(self, message: Message) -> None:
+        self._sensed["speeds"] = message.data
 
     def on_reset_done(self, message: Message) -> None:
         self._gait.reset((self.run.seed, self._episodes))
         self._episodes += 1
-        self._base = self._joints = None
+        self._sensed = {}
 
     def on_stick(self, message: Message) -> None:
         x, yaw = np.clip(message.data, -1, 1).tolist()
         self._stick = x, yaw
 
     def on_turn(self) -> None:
-        if self._base is not None and self._joints is not None:
-            speeds = (self._joints - (self._joints if self._earlier is None else self._earlier)) / np.float32(PERIOD_S)
-            pose, gyro = self._base[3:7], self._base[10:13]
-            self.send("joint_cmd", self._gait.targets(*self._stick, pose, gyro, self._joints, speeds))
+        match self._sensed:
+            case {"imu": imu, "joints": joints, "speeds": speeds}:
+                self.send("joint_cmd", self._gait.targets(*self._stick, imu[:4], imu[4:7], joints, speeds))

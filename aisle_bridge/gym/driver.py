@@ -22,7 +22,7 @@ from aisle_bridge.runs.runtime.caller import Caller, CallRefused, Output
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.runtime.session import Session
 from aisle_bridge.sim.description.schema import EngineName
-from aisle_bridge.sim.scene import Engine, Scene
+from aisle_bridge.sim.scene import PhysicsFactory, Scene
 
 _RANGES = {"rgb": (0, 255), "depth": (0, np.inf), "seg": (0, 2**31 - 1), "gripper": (0, 1)}
 
@@ -37,7 +37,7 @@ class SceneDriver:
         observe: Iterable[str] | None = None,
         task: type[Task] = Task,
         turns_per_step: int = 1,
-        engine: EngineName | Engine | None = None,
+        engine: EngineName | PhysicsFactory | None = None,
     ) -> None:
         if not 1 <= n_envs <= MAX_ENVS:
             raise AisleError(f"num_envs is {n_envs}, and must be from 1 to {MAX_ENVS}")
@@ -148,8 +148,8 @@ def _actions(scene: Scene) -> tuple[dict[str, slice], spaces.Box]:
     columns: dict[str, slice] = {}
     limits = np.empty((0, 2))
     for name, port in scene.contract.commands.items():
-        if name != "gripper_cmd":
-            own = scene.physics.joint_limits if name == "joint_cmd" else [(port.low, port.high)] * port.size
+        if not name.endswith("gripper_cmd"):
+            own = port.usual or [(port.low, port.high)] * port.size
             columns[name], limits = slice(len(limits), len(limits) + port.size), np.vstack((limits, own))
     low, high = limits.astype(np.float32).T
     return columns, spaces.Box(low, high)

@@ -1,5 +1,7 @@
 """Rigid transforms as 4 x 4 matrices."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
@@ -37,3 +39,7 @@ def rpy_of(matrix: Transform) -> NDArray[np.float64]:
 
 def moved(matrix: Transform, points: NDArray[np.floating]) -> NDArray[np.float64]:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def yaw_of(w: float, x: float, y: float, z: float) -> float:
+    return math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))

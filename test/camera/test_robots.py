@@ -16,8 +16,8 @@ from scipy.spatial.transform import Rotation
 from aisle_bridge.camera.fast import FastRenderer
 from aisle_bridge.camera.model import Lens, RenderError
 from aisle_bridge.sim.engines.genesis import runtime as engine
-from aisle_bridge.sim.engines.genesis.geometry import extract_geometry
 from aisle_bridge.sim.engines.genesis.renderer import GenesisRenderer
+from camera.genesis_geometry import extract_geometry
 from camera.parity import EVERYTHING, compare, looking_at
 
 LENSES = {"eye": Lens(320, 240, 50)}

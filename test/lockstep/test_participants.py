@@ -147,7 +147,7 @@ def test_the_digest_covers_images(tmp_path):
 
 def test_a_simulator_exception_is_never_caught(tmp_path):
     loaded = load_on_double(write_graph(tmp_path, one_node(()), "class Arm(Participant): pass"))
-    loaded.scene.physics.step = lambda targets: 1 / 0
+    loaded.scene.physics.step = lambda: 1 / 0
     with pytest.raises(ZeroDivisionError):
         run_on(loaded, RunSettings())
 

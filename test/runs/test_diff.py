@@ -56,8 +56,8 @@ def test_a_deterministic_graph_passes_every_schedule_and_one_that_always_fails_d
 
 def test_physics_and_rendering_are_told_from_a_node(tmp_path, kinematic):
     class Bumped(KinematicPhysics):
-        def step(self, targets):
-            super().step(targets)
+        def step(self):
+            super().step()
             self._joints[:, 6] += np.float32(1e-6 * (self.steps == 10))
 
     class Stained(KinematicPhysics):
@@ -68,7 +68,7 @@ def test_physics_and_rendering_are_told_from_a_node(tmp_path, kinematic):
 
     graph, runs = project(tmp_path), []
     for engine in (KinematicPhysics, Bumped, Stained):
-        kinematic.GenesisPhysics = engine
+        kinematic.ScenePhysics = engine
         runs.append(record(graph, engine.__name__, full_images=True)[1].path)
     assert where(aisle("diff", runs[0], runs[1])) == ("physics", 11, "bridge", "joint_state", "[6]")
     assert where(aisle("diff", runs[0], runs[2])) == ("rendering", 2, "bridge", "rgb_overhead", "[3, 5, 1]")

@@ -21,9 +21,9 @@ def own_robot(tmp_path, kinematic):
     class Hashing(KinematicPhysics):
         def __init__(self, file):
             super().__init__(file)
-            self.assets = {"robot/0": file.robot_path}
+            self.assets = {"robot/0": file.path_at(("robot", "file"))}
 
-    kinematic.GenesisPhysics = Hashing
+    kinematic.ScenePhysics = Hashing
     graph = project(tmp_path / "work", judge=False)
     (graph.parent / "arm.urdf").write_text(ARM)
     (graph.parent / "scene.yaml").write_text("robot: {file: arm.urdf, joints: {lift: {}}}")
@@ -146,7 +146,7 @@ def test_a_scene_without_a_camera_leaves_no_empty_video(own_robot):
 def test_one_participant_replays_alone(tmp_path, kinematic, node, full_images, needs_scene):
     summary, run = record(project(tmp_path), seed=5, full_images=full_images, jitter=1)
     built = []
-    kinematic.GenesisPhysics = lambda file: built.append(file) or KinematicPhysics(file)
+    kinematic.ScenePhysics = lambda file: built.append(file) or KinematicPhysics(file)
     log = run.path.with_name("pilot.log").read_text()
     replayed = aisle("replay", run.path, "--node", node)
     assert run.path.with_name("pilot.log").read_text() == log

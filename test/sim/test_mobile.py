@@ -3,13 +3,13 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from aisle_bridge.sim.scan import Scanner
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
 from aisle_bridge.sim.description.schema import SceneConfig
-from aisle_bridge.sim.scan import Scanner
 from aisle_bridge.sim.scene import Scene
 
 from .rig import info_of, play

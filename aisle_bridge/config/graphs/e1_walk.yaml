@@ -7,8 +7,9 @@ nodes:
     class: aisle_bridge.e1.walker:Walker
     params: {x: 0.8, yaw: 0}
     inputs:
-      base_state: bridge/base_state
+      imu: bridge/imu
       joint_state: bridge/joint_state
+      joint_velocity: bridge/joint_velocity
       reset_done: bridge/reset_done
     outputs: [joint_cmd]
 

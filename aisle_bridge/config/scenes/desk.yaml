@@ -1,5 +1,6 @@
 # A Franka arm at a two-level shelf of medicine boxes, with a tray beside it. Metres, radians, quaternions xyzw.
 embodiment: franka
+substeps: 1  # its file asks for five, and the boxes are picked as well with one
 
 robot:
   file: genesis://xml/franka_emika_panda/panda.xml

@@ -36,6 +36,9 @@ robot:
     waist_1_joint: {home: 0, kp: 400, kv: 5, armature: 0.033}
     waist_2_joint: {home: 0, kp: 400, kv: 5, armature: 0.033}
 
+sensors:
+  imu: {type: imu, mount: pelvis}
+
 cameras:
   side:
     resolution: [640, 360]

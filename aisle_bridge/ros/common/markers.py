@@ -14,7 +14,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from aisle_bridge.camera.geometry import Geometry, Mesh
 from aisle_bridge.lockstep.messages import fingerprint
 from aisle_bridge.ros.common.ros_time import header
-from aisle_bridge.sim.description.scene_file import Object
+from aisle_bridge.sim.description.object_schema import Object
 from aisle_bridge.sim.physics import GROUND
 
 _STL_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from aisle_bridge.sim.description.schema import Robot
+from aisle_bridge.sim.description.robot_schema import Robot
 from aisle_bridge.sim.scene import Scene
 
 

@@ -34,7 +34,7 @@ from aisle_bridge.runs.runtime.folders import run_folder
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.runtime.session import Session
 from aisle_bridge.runs.summary import describe
-from aisle_bridge.sim.scene import Engine, Scene, genesis_engine
+from aisle_bridge.sim.scene import PhysicsFactory, Scene, build_physics
 
 ACK_TIMEOUT = Duration(seconds=2)
 
@@ -46,7 +46,7 @@ class _RunMember(Protocol):
 class SimBridge(ManagedNode):
     """Drive it with `serve`, from one thread: Genesis needs that, and so does the order of a turn."""
 
-    def __init__(self, engine: Engine = genesis_engine, **options: Any) -> None:
+    def __init__(self, engine: PhysicsFactory = build_physics, **options: Any) -> None:
         super().__init__("sim_bridge", **options)
         for name, (default, description) in PARAMETERS.items():
             self.declare(name, default, description, live=name == "real_time_factor")
@@ -230,7 +230,7 @@ class SimBridge(ManagedNode):
         del self._loaded, self._members, self._remote_nodes, self._diagnostics, self._turn_sources
 
 
-def main(engine: Engine = genesis_engine) -> None:
+def main(engine: PhysicsFactory = build_physics) -> None:
     with ros_process():
         node = SimBridge(engine)
         try:

@@ -80,7 +80,7 @@ class _OneEnv:
         self._batch, self._scene, self._env, self._row = batch, batch.scene, env, slice(env, env + 1)
 
     def reset(self, seeds: Mapping[int, int]) -> Mapping[int, Mapping[str, Any]]:
-        drawn: Any = self._scene.reset({self._env: seeds[0]})  # type: ignore[func-returns-value]
+        drawn = self._scene.reset({self._env: seeds[0]})
         self._batch.readings = {}
         return {0: drawn[self._env]} if drawn and self._env in drawn else {}
 

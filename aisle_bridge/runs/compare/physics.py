@@ -39,7 +39,9 @@ def check_physics(project: Project, settings: RunSettings, build: SceneBuilder) 
 
     `ok` means that every run could be made and finished, with the same verdicts.
     """
-    engine, substeps = project.scene.config.engine, project.scene.config.substeps
+    from aisle_bridge.sim.dynamics import substeps_of
+
+    engine, substeps = project.scene.config.engine, substeps_of(project.scene)
     variants = [(engine, substeps), (engine, substeps * FINER), *((it, substeps) for it in ENGINES if it != engine)]
     first, *others = (_run(project, *variant, settings, build) for variant in variants)
     for other in others:

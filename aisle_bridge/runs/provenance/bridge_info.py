@@ -13,11 +13,12 @@ from aisle_bridge.lockstep.messages import BRIDGE, encode_meta
 from aisle_bridge.runs.project import Project
 from aisle_bridge.runs.provenance.code import code_of
 from aisle_bridge.sim.calibration import CALIBRATION_VERSION
+from aisle_bridge.sim.description.draws import with_values
+from aisle_bridge.sim.info import joint_info, robots_info
 from aisle_bridge.sim.scene import Scene
 
 _PACKAGE = Path(__file__).parents[2]
 _HASHED_CODE = ("camera/**/*.py", "demo/**/*.py", "lockstep/**/*.py", "optics.py", "sim/**/*.py")
-_PATHS: Any = {"robot": {"file"}, "objects": {"__all__": {"mesh"}}}
 FRAME_INFO = {
     "store_frame": "store",
     "base_frame": "base",
@@ -49,11 +50,12 @@ def declared_files(project: Project) -> dict[str, bytes]:
     judges = code_of(
         project, [name for name, node in project.graph.nodes.items() if node.verifier or name in resetters]
     )
+    without_paths = with_values(project.scene.config, dict.fromkeys(project.scene.config.named_files, ""))
     return {
         **package,
         **{f"nodes/{name}.py": bytes.fromhex(code) for name, code in judges.items()},
         "graph": bytes.fromhex(project.plan.fingerprint),
-        "scene": hashlib.sha256(project.scene.config.model_dump_json(exclude=_PATHS).encode()).digest(),
+        "scene": hashlib.sha256(without_paths.model_dump_json().encode()).digest(),
     }
 
 
@@ -67,7 +69,8 @@ def bridge_info(project: Project, scene: Scene, environment: Mapping[str, bytes]
     found = env_hash(environment)
     if graph.env_hash not in (None, found):
         raise EnvHashMismatch(f"{project.source.path} pins env_hash {graph.env_hash}, and this one is {found}")
-    segmentation_ids = {name: [scene.link_names.index(name) + 1] for name in config.movable}
+    segmentation_ids = {name: [link + 1 for link in scene.physics.object_links[name]] for name in config.movable}
+    robots = robots_info(config, scene.physics.robots)
     info: dict[str, Any] = {
         "contract": "v0",
         "embodiment": config.embodiment,
@@ -86,12 +89,11 @@ def bridge_info(project: Project, scene: Scene, environment: Mapping[str, bytes]
         "calibration": {name: rig.describe() for name, rig in scene.rigs.items()}
         | {"calibration_version": CALIBRATION_VERSION},
         "dt": config.dt,
-        "joints": [
-            {"name": name, "home": joint.home, "limits": [end if abs(end) < 1e30 else None for end in limits]}
-            for (name, joint), limits in zip(
-                config.robot.joints.items(), scene.physics.joint_limits.tolist(), strict=True
-            )
-        ],
+        "substeps": scene.physics.substeps,
+        "joints": next(iter(robots.values()))["joints"],
+        "robots": robots,
+        "sensors": {name: sensor.model_dump(mode="json") for name, sensor in config.sensors.items()},
+        "object_joints": [joint_info(joint) for joint in scene.physics.object_joints],
         "objects": [{"name": name, "size": body.size} for name, body in config.movable.items()],
         "fixtures": {name: {"pos": body.pos, "size": body.size} for name, body in config.objects.items() if body.fixed},
     }

@@ -209,9 +209,7 @@ def extend_chain(chain: bytes, *parts: bytes) -> bytes:
 
 
 def _named_files(scene: SceneFile) -> Iterator[tuple[str, Path]]:
-    for name in (scene.config.robot.file, *(body.mesh for body in scene.config.objects.values())):
-        if name and not name.startswith(GENESIS_ASSETS):
-            yield name, scene.source.path.parent / Path(name.replace("\\", "/")).expanduser()
+    return ((name, path) for name, path in scene.named_files().items() if not name.startswith(GENESIS_ASSETS))
 
 
 @cache

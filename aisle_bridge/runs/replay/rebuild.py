@@ -13,8 +13,6 @@ from aisle_bridge.runs.recording.reader import Recording
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.sim.description.scene_file import SceneFile
 
-_PLAIN_DATA = (".urdf", ".xml", ".mjcf")
-"""A xacro file is a program."""
 _NOT_REPLAYED = ("graph", "nodes/")
 """The parts of `env_hash` that a replay takes from the recording, or does not run."""
 
@@ -34,8 +32,6 @@ def project_to_build(recording: Recording, scene_file: Path | None = None) -> Pr
     """The same, once it is clear that the files which the recording names are there and are safe to load."""
     project = recorded_project(recording, scene_file)
     if not scene_file:
-        if not (robot := project.scene.config.robot.file).lower().endswith(_PLAIN_DATA):
-            raise AisleError(f"loading {robot} could run code, so name the scene yourself: --scene FILE")
         for file in _scene_files(recording).values():
             if not Path(file).is_file():
                 raise AisleError(f"the run's scene needs {file}; say where the scene is now with --scene FILE")
@@ -64,17 +60,11 @@ def _recorded_scene(recording: Recording) -> SceneFile:
         text = json.dumps(recording.manifest.scene, ensure_ascii=False)
         (path := Path(folder) / "recorded-scene.json").write_text(text, "utf-8")
         try:
-            scene = SceneFile(path)
+            scene = SceneFile(path, moved=_scene_files(recording), allow_xacro=False)
         except FileError as error:
             causes = "; ".join(problem.message for problem in error.problems)
             raise EnvHashMismatch(f"this release cannot build the run's scene: {causes}") from None
-    config, now = scene.config, _scene_files(recording)
-    robot = config.robot.model_copy(update={"file": now.get(config.robot.file, config.robot.file)})
-    objects = {
-        name: body.model_copy(update={"mesh": body.mesh and now.get(body.mesh, body.mesh)})
-        for name, body in config.objects.items()
-    }
-    scene.config, scene.source.path = config.model_copy(update={"robot": robot, "objects": objects}), recording.path
+    scene.source.path = recording.path
     return scene
 
 

@@ -5,7 +5,9 @@ import random
 from typing import NamedTuple
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.sim.description.schema import Level, Placement, SceneConfig, Vector
+from aisle_bridge.sim.description.object_schema import Level, Placement
+from aisle_bridge.sim.description.schema import SceneConfig
+from aisle_bridge.sim.description.values import Vector
 
 TRIES_PER_OBJECT, LAYOUT_TRIES = 1000, 64
 

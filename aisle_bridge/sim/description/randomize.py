@@ -3,7 +3,8 @@
 from random import Random
 from typing import Any
 
-from aisle_bridge.sim.description.schema import Camera, Object, Randomize, SceneConfig
+from aisle_bridge.sim.description.object_schema import DEFAULT_FRICTION, MAX_FRICTION, Object
+from aisle_bridge.sim.description.schema import Camera, Randomize, SceneConfig
 
 
 def realised(scene: SceneConfig) -> SceneConfig:
@@ -17,7 +18,8 @@ def realised(scene: SceneConfig) -> SceneConfig:
         if toggles.textures and body.paint:
             update["color"] = tuple(min(1.0, channel * paint.uniform(0.8, 1.2)) for channel in body.paint)
         if toggles.friction_jitter:
-            update["friction"] = min(max(body.friction * grip.uniform(0.9, 1.1), 0.01), 5.0)
+            friction = DEFAULT_FRICTION if body.friction is None else body.friction
+            update["friction"] = min(friction * grip.uniform(0.9, 1.1), MAX_FRICTION)
         return body.model_copy(update=update)
 
     def move(camera: Camera) -> Camera:

@@ -11,21 +11,28 @@ from xml.etree.ElementTree import Element
 from xml.parsers.expat import ExpatError
 
 from aisle_bridge.errors import AisleError, suggest
-from aisle_bridge.sim.description.packages import find_package
-from aisle_bridge.sim.description.source import MAX_LINKS, Description, RobotFileError, read_xml, with_companions
+from aisle_bridge.patching import replaced
+from aisle_bridge.sim.description.packages import ADVICE, find_asset, find_package
+from aisle_bridge.sim.description.robot import Description
+from aisle_bridge.sim.description.source import MAX_LINKS, RobotFileError, read_xml, with_companions
 from aisle_bridge.sim.description.urdf import read_urdf
 
 GENESIS_ASSETS = "genesis://"
 
 
 def locate(name: str, folder: Path) -> Path:
-    """A file by its path from a folder, or by `genesis://` and its path among those that Genesis ships."""
+    """A file by its path from a folder, by `package://`, or by `genesis://` for one that Genesis ships."""
+    if name.startswith("package://"):
+        if found := find_asset(name, folder / "scene.yaml"):
+            return found
+        raise RobotFileError(f"{name} cannot be found. {ADVICE}")
     if not name.startswith(GENESIS_ASSETS):
         path = folder / Path(name.replace("\\", "/")).expanduser()
     elif (genesis := find_spec("genesis")) and genesis.origin:
         path = Path(genesis.origin).parent / "assets" / name.removeprefix(GENESIS_ASSETS)
     else:
-        raise AisleError("Genesis is not installed; install aisle_bridge with its `sim` extra")
+        advice = "`pip install --no-deps genesis-world` brings its files alone, without torch"
+        raise AisleError(f"{name} comes with Genesis, which is not installed; {advice}")
     if not path.is_file():
         neighbours = [file.name for file in path.parent.glob(f"*{path.suffix}") if file.is_file()][:100]
         raise RobotFileError(f"there is no file {path}" + (f"; {suggest(path.name, neighbours)}" if neighbours else ""))
@@ -44,12 +51,19 @@ def read_description(path: Path, args: Mapping[str, str], fixed: bool | None = N
     return replace(found, files=list(dict.fromkeys(files)))
 
 
+def runs_code(path: Path) -> bool:
+    """Whether reading this robot file could run code, as a xacro can, whatever its name ends in."""
+    return _is_xacro(path, read_xml(path))
+
+
+def _is_xacro(path: Path, root: Element) -> bool:
+    return path.suffix.lower() == ".xacro" or any("xacro" in element.tag for element in root.iter())
+
+
 def _read(path: Path, args: Mapping[str, str], fixed: bool | None) -> Description:
     root, documents = read_xml(path), [path]
-    if path.suffix.lower() == ".xacro":
+    if _is_xacro(path, root):
         root, documents = _expand(path, args)
-    elif any("xacro" in element.tag for element in root.iter()):
-        raise RobotFileError(f"{path} holds xacro macros, which can run code; end its name in .xacro to allow that")
     elif args:
         raise RobotFileError(f"{path} is no xacro, so it takes no arguments")
     if root.tag == "robot":
@@ -62,15 +76,16 @@ def _read(path: Path, args: Mapping[str, str], fixed: bool | None) -> Descriptio
 
 
 def _expand(path: Path, args: Mapping[str, str]) -> tuple[Element, list[Path]]:
-    from unittest.mock import patch
-
     import xacro
     from xacro import substitution_args
 
     # xacro has no hook for `$(find ...)`, which it hands to ROS's index of installed packages.
     find = partial(find_package, near=path)
     try:
-        with patch.object(substitution_args, "_eval_find", find), patch.dict(substitution_args._eval_dict, find=find):
+        with (
+            replaced(substitution_args, "_eval_find", find),
+            replaced(substitution_args, "_eval_dict", substitution_args._eval_dict | {"find": find}),
+        ):
             document = xacro.process_file(str(path), mappings=dict(args))
     except (xacro.XacroException, RobotFileError, ExpatError, UnicodeError) as error:
         raise RobotFileError(f"{[path, *xacro.filestack][-1]}: {' '.join(str(error).split())}") from None

@@ -1,140 +1,32 @@
 """The scene file's schema. Metres, radians and seconds; `rpy` is roll, pitch and yaw about fixed axes, as in URDF."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PrivateAttr,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
 
-from aisle_bridge.files import Config, Location
+from aisle_bridge.files import Config
 from aisle_bridge.lockstep.graph import MAX_ENVS, Name
+from aisle_bridge.sim.description.draws import Draw, Place, put
+from aisle_bridge.sim.description.object_schema import Object, Placement
+from aisle_bridge.sim.description.robot_schema import Robot, prefix_of
+from aisle_bridge.sim.description.values import TOOL, Color, Hz, Vector
+from aisle_bridge.sim.sensors.kinds import AnySensor
 
-TOOL = "tool"
-MAX_OBJECTS, MAX_CAMERAS = 1000, 64
+MAX_OBJECTS, MAX_CAMERAS, MAX_SENSORS, MAX_ROBOTS, MAX_SUBSTEPS = 1000, 64, 256, 32, 1000
 
-Vector = tuple[float, float, float]
-Share = Annotated[float, Field(ge=0, le=1)]
-Color = tuple[Share, Share, Share]
 Pixels = Annotated[int, Field(ge=1, le=8192)]
-Hz = Annotated[float, Field(ge=0.001)]
 EngineName = Literal["genesis", "mujoco"]
-Backend = Literal["cpu", "cuda", "metal"]
-
-
-class Joint(Config):
-    home: float = 0.0
-    """Its position and its target after a reset."""
-    kp: NonNegativeFloat | None = None
-    """The PD controller's stiffness. By default an MJCF's position actuator's, and 100 for a URDF."""
-    kv: NonNegativeFloat | None = None
-    """The PD controller's damping. By default an MJCF's position actuator's, and 10 for a URDF."""
-    armature: NonNegativeFloat | None = None
-    """The inertia that its motor adds. The robot file's by default, and 0.1 if that has none."""
-    damping: NonNegativeFloat | None = None
-    """Its own viscous friction, the robot file's by default. Unlike `kv`, it acts beyond the motor's effort limit."""
-
-
-class Gripper(Config):
-    joints: list[str] = Field(min_length=1)
-    open: float
-    """Where these joints go for `gripper_cmd` 0."""
-    closed: float
-    """Where they go for `gripper_cmd` 1."""
-
-
-class Tool(Config):
-    """The end effector's frame, fixed to a link. It approaches along its +Z."""
-
-    link: str
-    pos: Vector = (0, 0, 0)
-    rpy: Vector = (0, 0, 0)
-
-
-class Robot(Config):
-    file: str
-    """A URDF, xacro or MJCF, relative to the scene file, or `genesis://` and the path of one that Genesis ships."""
-    args: dict[str, str] = Field(default_factory=dict)
-    """A xacro's arguments."""
-    fixed: bool = True
-    """Whether its base is bolted to the world. A floating base makes the port `base_state`."""
-    pos: Vector = (0, 0, 0)
-    """Where the robot file's origin is after a reset."""
-    rpy: Vector = (0, 0, 0)
-    joints: dict[str, Joint] = Field(min_length=1)
-    """The driven joints, in the order of `joint_state` and `joint_cmd`. Others hang loose, or mimic one of them."""
-    gripper: Gripper | None = None
-    tool: Tool | None = None
-    self_collision: Literal["all", "apart", "none"] = "apart"
-    """Which of its links collide with each other. `apart` leaves out those that overlap with every joint at 0."""
-    concave: list[str] = Field(default_factory=list)
-    """Links that collide as several convex parts, as hollow jaws must. Elsewhere a mesh collides as its hull."""
-
-
-class Object(Config):
-    """A rigid body of one shape: `box`, `sphere`, `cylinder` or `mesh`."""
-
-    box: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
-    """The lengths of its edges."""
-    sphere: PositiveFloat | None = None
-    """Its radius."""
-    cylinder: tuple[PositiveFloat, PositiveFloat] | None = None
-    """Its radius, and its length along z."""
-    mesh: str | None = None
-    """An STL, OBJ, DAE or glTF file, named as the robot's is."""
-    scale: PositiveFloat = 1.0
-    """Of a mesh: 0.001 for one in millimetres."""
-    pos: Vector | None = None
-    """Its centre, or a mesh's origin. Without one, `placement` chooses it at each reset."""
-    rpy: Vector = (0, 0, 0)
-    fixed: bool = False
-    density: PositiveFloat = 250.0
-    friction: float = Field(1.0, ge=0.01, le=5)
-    color: Color | None = None
-    """By default grey, or a mesh's own."""
-
-    @property
-    def size(self) -> Vector | None:
-        """Along its own axes, unless it is a mesh."""
-        if self.sphere:
-            return (2 * self.sphere,) * 3
-        if self.cylinder:
-            return 2 * self.cylinder[0], 2 * self.cylinder[0], self.cylinder[1]
-        return self.box
-
-    @property
-    def paint(self) -> Color | None:
-        return self.color or (None if self.mesh else (0.7, 0.7, 0.7))
-
-
-class Level(Config):
-    board: str
-    """A fixed box."""
-    x: tuple[float, float] | None = None
-    """The band of the board that is used. All of it by default."""
-
-
-class Placement(Config):
-    """Stands the objects that have no `pos` on boards, where the seed of a reset says."""
-
-    levels: list[Level] = Field(min_length=1)
-    slots: list[tuple[float, float]] | None = None
-    """Points (x, y) on the first level. The objects are shuffled over them instead of being put anywhere."""
-    slot_jitter: NonNegativeFloat = 0.001
-    """The most by which all slots shift together, along x and along y."""
-    drop_off: str | None = None
-    """A fixed box that must be within reach too."""
-    reach: PositiveFloat
-    """Of the arm, from its base."""
-    reach_share: Share = 0.92
-    """How much of the reach a pre-grasp may take."""
-    pregrasp: NonNegativeFloat = 0.10
-    """The pre-grasp's height above an object's centre."""
-    pregrasp_miss: PositiveFloat = 0.015
-    """How far from a pre-grasp the tool may stay."""
-    pregrasp_tilt: PositiveFloat = 0.15
-    """How far from straight down it may point there. From pi up, any way will do."""
-    margin: NonNegativeFloat = 0.03
-    """Kept free at a band's edges."""
-    gap: NonNegativeFloat = 0.04
-    """Kept free between two objects, along x or y."""
+Backend = Literal["cpu", "cuda"]
 
 
 class Scan(Config):
@@ -144,10 +36,12 @@ class Scan(Config):
     angle_min: float = -3.14159
     angle_max: float = 3.14159
     range_max: PositiveFloat = 5.0
+    height: float = 0.05
+    """Of the scan's plane above the base."""
 
 
 class Mobile(Config):
-    """Carries the robot's base over the floor as `base_cmd` says, with no wheels, slip or collisions of its own."""
+    """Carries the robot's base over the floor as `base_cmd` says, with no wheels or slip. It stops at fixed objects."""
 
     scan: Scan = Scan()
 
@@ -158,11 +52,13 @@ class Camera(Config):
     fov_deg: float = Field(gt=0, lt=180)
     """Vertical."""
     mount: str | None = None
-    """`tool` or a link of the robot. Without it the camera is fixed in the world."""
+    """`tool`, a link or an object. Without it the camera is fixed in the world."""
     pos: Vector
     """In the frame of the mount."""
     look_at: Vector | None = None
-    """A point in the frame of the mount. Without it the camera's optical axes are the mount's: it looks along +Z."""
+    """A point in the frame of the mount."""
+    rpy: Vector = (0, 0, 0)
+    """In place of `look_at`, how its optical axes are turned from the mount's. Unturned, it looks along +Z."""
     rates: dict[Literal["rgb", "depth", "seg"], Hz] = Field(min_length=1)
     """Each entry makes a port, such as `rgb_overhead`."""
 
@@ -171,12 +67,24 @@ class Rates(Config):
     """In Hz of simulated time. A port is never published more than once a step."""
 
     joint_state: Hz = 100
+    joint_velocity: Hz = 100
+    joint_effort: Hz = 100
     gripper_state: Hz = 100
+    tool_pose: Hz = 100
+    odom: Hz = 50
     base_state: Hz = 100
     base_pose: Hz = 50
     base_scan: Hz = 10
     oracle_state: Hz = 30
     poses: Hz = 15
+    oracle_joints: Hz = 30
+    object_joints: Hz = 15
+
+
+class Sunlight(Config):
+    direction: Vector = (-1, -1, -1)
+    """The way in which it shines."""
+    intensity: NonNegativeFloat = 5.0
 
 
 class Randomize(Config):
@@ -194,43 +102,107 @@ class Randomize(Config):
 
 
 class SceneConfig(Config):
+    """Where the file draws a value for each episode, the field holds a typical one, and `draws` the distribution."""
+
+    model_config = ConfigDict(serialize_by_alias=True)
+
     extends: str | None = Field(None, exclude=True)
     """A built-in scene to start from. Sections are merged key by key, and `null` removes a key."""
     embodiment: str = "custom"
     """A label for `bridge_info`."""
     engine: EngineName = "genesis"
     """The physics engine. `--engine` replaces it for one command."""
-    robot: Robot
+    unnamed_robot: Robot | None = Field(None, alias="robot")
+    """The robot, whose ports have plain names such as `joint_state`."""
+    robots: dict[Name, Robot] = Field(default_factory=dict, max_length=MAX_ROBOTS)
+    """Robots whose ports, links and joints start with their names, as `left_joint_state` does."""
     mobile: Mobile | None = None
     objects: dict[str, Object] = Field(default_factory=dict, max_length=MAX_OBJECTS)
     """Those that can move make up `oracle_state` and `poses`, in this order."""
     placement: Placement | None = None
+    sensors: dict[Name, AnySensor] = Field(default_factory=dict, max_length=MAX_SENSORS)
+    """Each makes a port of its own name."""
     cameras: dict[Name, Camera] = Field(default_factory=dict, max_length=MAX_CAMERAS)
     rates: Rates = Rates()
     randomize: Randomize = Randomize()
     renderer: Literal["fast", "genesis"] = "fast"
     """`genesis` adds shadows and can use a GPU, but needs OpenGL and is far slower on a CPU."""
     backend: Backend = "cpu"
-    """Where physics runs. One that the machine lacks is an error."""
+    """Where Genesis runs. One that the machine lacks is an error."""
     n_envs: int = Field(1, ge=1, le=MAX_ENVS)
     dt: float = Field(0.01, ge=1e-6, le=1)
     """The simulated time of one turn."""
-    substeps: int = Field(1, ge=1, le=1000)
-    gravity: Vector = (0, 0, -9.81)
+    substeps: int | None = Field(None, ge=1, le=MAX_SUBSTEPS)
+    """Steps of the engine in one turn. By default as an MJCF's time step says, or 1. Stiff gains can add more."""
+    gravity: Vector | None = None
+    """By default an MJCF's own, or 9.81 downwards."""
     ambient_light: Color = (0.5, 0.5, 0.5)
+    light: Sunlight = Sunlight()
+
+    _draws: Mapping[Place, Draw] = PrivateAttr(default_factory=dict)
+
+    @property
+    def draws(self) -> Mapping[Place, Draw]:
+        return self._draws
+
+    def with_draws(self, draws: Mapping[Place, Draw]) -> Self:
+        copy = self.model_copy()
+        copy._draws = draws
+        return copy
+
+    @model_serializer(mode="wrap")
+    def _write_draws_in_place(self, serialize: SerializerFunctionWrapHandler) -> Any:
+        """So a dump is a scene file that means the same."""
+        data = serialize(self)
+        for place, draw in self._draws.items():
+            data = put(data, place, draw.as_written())
+        return data
+
+    @property
+    def all_robots(self) -> dict[str, Robot]:
+        """By name. That of `robot` is empty."""
+        return ({"": self.unnamed_robot} if self.unnamed_robot else {}) | self.robots
+
+    @property
+    def robot(self) -> Robot:
+        """The first robot."""
+        return self.unnamed_robot or next(iter(self.robots.values()))
 
     @property
     def movable(self) -> dict[str, Object]:
         return {name: body for name, body in self.objects.items() if not body.fixed}
 
     @property
-    def named_links(self) -> dict[Location, str]:
-        """The robot's links that the file names, by where it does."""
-        robot = self.robot
-        found: dict[Location, str] = {("robot", "concave", index): link for index, link in enumerate(robot.concave)}
-        if robot.tool:
-            found["robot", "tool", "link"] = robot.tool.link
-        for name, camera in self.cameras.items():
-            if camera.mount and not (camera.mount == TOOL and robot.tool):
-                found["cameras", name, "mount"] = camera.mount
-        return found
+    def named_files(self) -> dict[Place, str]:
+        """The files that the scene names, by where it does."""
+        found: dict[Place, str | None] = {}
+        for name, robot in self.all_robots.items():
+            found[*place_of(name), "file"] = robot.file
+            found |= {(*place_of(name), "attach", index, "file"): each.file for index, each in enumerate(robot.attach)}
+        for name, body in self.objects.items():
+            found |= {("objects", name, "mesh"): body.mesh, ("objects", name, "file"): body.file}
+            found["objects", name, "heightfield", "image"] = body.heightfield.image if body.heightfield else None
+        return {place: file for place, file in found.items() if file}
+
+    @property
+    def named_links(self) -> dict[Place, str]:
+        """The links that the scene names, by where it does."""
+        found: dict[Place, str] = {}
+        tools = set()
+        for name, robot in self.all_robots.items():
+            at, prefix = place_of(name), prefix_of(name)
+            found |= {(*at, "concave", index): prefix + link for index, link in enumerate(robot.concave)}
+            found |= {(*at, "friction", link): prefix + link for link in robot.friction}
+            if robot.tool:
+                found[*at, "tool", "link"] = prefix + robot.tool.link
+                tools.add(prefix + TOOL)
+        mounts: dict[Place, str | None] = {
+            ("cameras", name, "mount"): each.mount for name, each in self.cameras.items()
+        }
+        mounts |= {("sensors", name, "mount"): each.mount for name, each in self.sensors.items()}
+        return found | {place: mount for place, mount in mounts.items() if mount and mount not in tools}
+
+
+def place_of(robot: str) -> Place:
+    """Where the scene file describes the robot with this name."""
+    return ("robots", robot) if robot else ("robot",)

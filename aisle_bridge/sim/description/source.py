@@ -1,11 +1,9 @@
-"""What the readers of all formats share: XML, and the files that it names."""
+"""Reads the XML of a robot's file, and finds the files that it names."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal
 from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -25,22 +23,6 @@ _COMPANIONS = {
 
 class RobotFileError(AisleError):
     code = "BAD_ROBOT"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Description:
-    kind: Literal["urdf", "mjcf"]
-    xml: str
-    """With macros and includes expanded, and every path absolute."""
-    files: list[Path]
-    """The documents, meshes and textures that it was made from, in the order in which they are named."""
-    links: list[str]
-    joints: list[str]
-    """Those that turn or slide."""
-    floats: bool
-    """Whether the file itself gives the base a free joint."""
-    home: Mapping[str, float] = field(default_factory=dict)
-    """An MJCF's keyframe `home`."""
 
 
 def read_xml(path: Path) -> Element:

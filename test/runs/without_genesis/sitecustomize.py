@@ -10,5 +10,6 @@ def kinematic(file):
     return KinematicPhysics(file)
 
 
-stand_in = sys.modules["aisle_bridge.sim.engines.genesis.physics"] = ModuleType("genesis_physics")
-stand_in.GenesisPhysics = kinematic
+stand_in = sys.modules["aisle_bridge.sim.dynamics"] = ModuleType("dynamics")
+stand_in.ScenePhysics = kinematic
+stand_in.substeps_of = lambda file: file.config.substeps or 1

@@ -6,6 +6,7 @@ import genesis as gs
 import numpy as np
 from numpy.typing import NDArray
 
+from aisle_bridge.camera.geometry import Look
 from aisle_bridge.camera.model import CameraFrame, Lens, RenderError
 from aisle_bridge.errors import suggest
 
@@ -32,6 +33,7 @@ class GenesisRenderer:
         rgb: bool,
         depth: bool,
         seg: bool,
+        look: Look | None = None,
     ) -> CameraFrame:
         if camera not in self._cameras:
             raise RenderError(f"there is no camera '{camera}'; {suggest(camera, self._cameras)}")

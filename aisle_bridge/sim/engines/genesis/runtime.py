@@ -4,19 +4,21 @@ import logging
 import os
 import sys
 
-import coacd
 import genesis as gs
 import torch
 
 from aisle_bridge.errors import AisleError
 from aisle_bridge.sim.description.schema import Backend
 
-# Warnings about what a scene file decides: the pose before the first step, the gains and `self_collision`.
+# Advice about options that are the scene file's to decide, or that it does not have.
 _HARMLESS = (
-    "Approximating tendon by joint actuator",
     "Constraint solver time constant",
-    "Filtered out geometry pairs",
     "Neutral robot position",
+    "free joint has non-zero",
+    "Joint limit ignored",
+    "Failed to parse actuator",
+    "dubious",
+    "Moving link",
 )
 _said: set[str] = set()
 
@@ -46,7 +48,6 @@ def start(backend: Backend = "cpu") -> None:
         raise BackendError(f"the back end {backend} cannot be used here, and no other is tried: {cause}") from error
     # Genesis makes this thread flush subnormal floats to zero, and a node here would compute other bits than elsewhere.
     torch.set_flush_denormal(False)
-    coacd.set_log_level("error")
     logger = logging.getLogger("genesis")
     logger.addFilter(_is_news)
     for handler in logger.handlers:
@@ -57,15 +58,6 @@ def start(backend: Backend = "cpu") -> None:
 def stop() -> None:
     """Ends Genesis in this process, which is when it saves the kernels that it has compiled."""
     gs.destroy()
-
-
-def step(scene: gs.Scene) -> None:
-    """Steps in the floating-point mode that Genesis expects, and leaves the usual one behind."""
-    torch.set_flush_denormal(True)
-    try:
-        scene.sim.step()
-    finally:
-        torch.set_flush_denormal(False)
 
 
 def _is_news(record: logging.LogRecord) -> bool:

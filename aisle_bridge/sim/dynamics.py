@@ -1,0 +1,264 @@
+"""A scene's physics: its model in an engine, under its motors. All of this is the same for every engine."""
+
+import math
+from collections.abc import Mapping, Sequence
+from copy import copy
+from functools import cached_property
+from typing import Any, Literal
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from aisle_bridge.camera.geometry import Geometry, Look
+from aisle_bridge.camera.model import Renderer
+from aisle_bridge.sim.calibration import lenses_of, mounts_of
+from aisle_bridge.sim.description.draws import Place
+from aisle_bridge.sim.description.scene_file import SceneFile
+from aisle_bridge.sim.description.schema import MAX_SUBSTEPS, place_of
+from aisle_bridge.sim.engines.registry import engine_class
+from aisle_bridge.sim.model.appearance import geometry_of, look_of
+from aisle_bridge.sim.model.episodes import EpisodeStart, EpisodeStarts
+from aisle_bridge.sim.model.motion import LinkMotion
+from aisle_bridge.sim.model.probe import Probe
+from aisle_bridge.sim.model.rays import RayCaster
+from aisle_bridge.sim.model.robots import BuiltRobot, build_robot, scene_joint
+from aisle_bridge.sim.model.scene_model import SceneModel
+from aisle_bridge.sim.motors import Motors
+from aisle_bridge.sim.physics import Contacts, Doubles, Floats, Mount, StepFailed
+from aisle_bridge.sim.reach import unreachable
+from aisle_bridge.sim.tunnelling import TunnellingGuard
+
+
+class ScenePhysics:
+    """The protocol `Physics` describes its methods."""
+
+    def __init__(self, file: SceneFile) -> None:
+        config = self._config = file.config
+        self.assets = file.assets()
+        model = self.model = SceneModel(file)
+        self.links, self.mounts = model.links, mounts_of(config, model.body_ids)
+        self._probe = Probe(model.mj)
+        self._starts = EpisodeStarts(model, self._probe)
+        home = self._starts.of(0)
+        self._probe.pose(home.qpos, home.placed)
+        built: dict[str, BuiltRobot] = {}
+        for name in config.all_robots:
+            built[name] = build_robot(model, self._probe, name, sum(len(each.motors) for each in built.values()))
+        self.robots = {name: each.robot for name, each in built.items()}
+        first = next(iter(self.robots.values()))
+        self.base, self.joint_limits = first.base, np.array([joint.limits for joint in first.joints], np.float32)
+        self.object_links = {name: model.owners["objects", name] for name in config.objects}
+        filed = [part.description for part in file.parts if part.owner[0] == "objects"]
+        self.object_joints = [scene_joint(model, name, name) for part in filed for name in part.joints]
+        file.refuse(unreachable(config, self.robots))
+
+        self.motors = Motors(model, self._probe, built, home)
+        self.targets, self.feedforward = self.motors.targets, self.motors.feedforward
+        self.substeps = self._enough_substeps(file)
+        self._step_s = config.dt / self.substeps
+        self.engine = engine_class(config.engine)(model, self._step_s, home.qpos)
+        self.version, self.backend = self.engine.version, self.engine.backend
+        self._placed = np.tile(home.placed, (config.n_envs, 1, 1))
+        self._guard = TunnellingGuard(model, self._probe, self.engine, self._placed)
+        self._velocity_before_turn = np.zeros_like(self.engine.qvel)
+        self._looks: list[Look | None] = [None] * config.n_envs
+        self._link_poses: tuple[Floats, Floats] | None = None
+        self._contacts: Contacts | None = None
+        self._forget()
+
+    def reset(self, seeds: Mapping[int, int]) -> dict[int, Mapping[Place, Any]]:
+        by_seed = {seed: self._starts.of(seed) for seed in set(seeds.values())}
+        self.start(list(seeds), [by_seed[seed] for seed in seeds.values()])
+        return {env: by_seed[seed].drawn for env, seed in seeds.items()}
+
+    def first_state(self, seed: int) -> EpisodeStart:
+        return self._starts.of(seed)
+
+    def start(self, envs: Sequence[int], starts: Sequence[EpisodeStart]) -> None:
+        """Resets these envs to states that `first_state` gave, or to changed ones."""
+        qpos = np.array([start.qpos for start in starts])
+        self.engine.reset(envs, qpos)
+        if self._placed.size:
+            self._placed[envs] = [start.placed for start in starts]
+            self.engine.place(envs, self._placed[envs])
+        if self._config.draws:
+            self._apply_draws(envs, starts)
+        self.motors.reset(envs, starts, qpos)
+        self._guard.remember(envs)
+        self._velocity_before_turn[envs] = 0
+        self._forget()
+
+    def step(self) -> None:
+        engine, motors = self.engine, self.motors
+        self._velocity_before_turn[:] = engine.qvel
+        for _ in range(self.substeps):
+            motors.update(engine.qpos, engine.qvel, self._step_s)
+            engine.step(motors.force, motors.damping)
+            self._guard.check()
+        self._forget()
+        if np.count_nonzero(finite := np.isfinite(self._coordinates)) < finite.size:
+            raise StepFailed(np.flatnonzero(~finite.all(axis=1)), "the state holds NaN or infinity")
+
+    def show(self, coordinates: NDArray[Any]) -> None:
+        for env, row in enumerate(np.asarray(coordinates, float)):
+            self.engine.move(env, row)
+        self._guard.remember(range(len(coordinates)))
+        self._forget()
+
+    def move_base(self, pos: ArrayLike, quat: ArrayLike) -> None:
+        self._placed[0] = self._with_base_at(pos, quat)
+        self.engine.place([0], self._placed)
+        self._guard.remember([0])
+        self._forget()
+
+    def base_clearance(self, pos: ArrayLike, quat: ArrayLike, most: float) -> float:
+        self._probe.pose(self.engine.qpos[0], self._with_base_at(pos, quat))
+        return min((gap for gap, _, _ in self._probe.gaps(*self._base_and_obstacles, most)), default=most)
+
+    def lowest_point(self, qpos: Doubles) -> float:
+        """The height of the first robot's lowest point, at these coordinates."""
+        self._probe.pose(qpos, self._placed[0])
+        geoms = self.model.geoms(self.model.owners[place_of(next(iter(self.robots)))])
+        return min(self._probe.distance(0, geom, math.inf) for geom in geoms.tolist())
+
+    def coordinates(self) -> Floats:
+        return self._coordinates
+
+    def velocities(self) -> Doubles:
+        return self.engine.qvel
+
+    def efforts(self) -> Doubles:
+        return self.motors.efforts(self.engine.qvel)
+
+    def link_poses(self) -> tuple[Floats, Floats]:
+        if self._link_poses is None:
+            self._link_poses = self.engine.link_pos.astype(np.float32), self.engine.link_quat.astype(np.float32)
+        return self._link_poses
+
+    def link_velocities(self) -> tuple[Floats, Floats]:
+        found = np.zeros((2, *self.engine.link_pos.shape), np.float32)
+        for env, qpos in enumerate(self.engine.qpos):
+            self._motion.load(qpos, self._placed[env], self.engine.qvel[env])
+            found[:, env] = self._motion.velocities()
+        return found[0], found[1]
+
+    def inertial_state(self, mount: Mount) -> Doubles:
+        engine = self.engine
+        found, accelerations = (
+            np.empty((len(engine.qpos), 10)),
+            (engine.qvel - self._velocity_before_turn) / self._config.dt,
+        )
+        for env in range(len(found)):
+            self._motion.load(engine.qpos[env], self._placed[env], engine.qvel[env], accelerations[env])
+            self._motion.inertial_state(mount, found[env])
+        return found
+
+    def wrench(self, mount: Mount) -> Doubles:
+        engine, contacts, carried = self.engine, self.contacts(), self.model.bodies_from(mount.link)
+        found, accelerations = (
+            np.empty((len(engine.qpos), 6)),
+            (engine.qvel - self.motors.velocity_before) / self._step_s,
+        )
+        bounds = np.searchsorted(contacts.env, np.arange(len(found) + 1))
+        for env in range(len(found)):
+            own = slice(bounds[env], bounds[env + 1])
+            links, points, forces = contacts.links[own], contacts.position[own], contacts.force[own]
+            self._motion.load(engine.qpos[env], self._placed[env], engine.qvel[env], accelerations[env])
+            pushes = links.T.ravel(), np.vstack((points, points)), np.vstack((-forces, forces))
+            found[env] = self._motion.wrench(mount, carried, *pushes)
+        return found
+
+    def contacts(self) -> Contacts:
+        if self._contacts is None:
+            self._contacts = self.engine.contacts()
+        return self._contacts
+
+    def ranges(self, mount: Mount, directions: Doubles, most: float, sees: Literal["all", "objects"]) -> Doubles:
+        states = zip(self.engine.qpos, self._placed, strict=True)
+        return np.array([self._rays.ranges(qpos, placed, mount, directions, most, sees) for qpos, placed in states])
+
+    def geometry(self) -> Geometry:
+        return self._geometry
+
+    def look(self, env: int) -> Look | None:
+        return self._looks[env]
+
+    def renderer(self) -> Renderer:
+        if own := self.engine.own_renderer():
+            return own
+        from aisle_bridge.camera.fast import FastRenderer
+
+        return FastRenderer(self.geometry(), lenses_of(self._config))
+
+    def close(self) -> None:
+        self.engine.close()
+
+    def _enough_substeps(self, file: SceneFile) -> int:
+        config = self._config
+        asked = config.substeps or min(math.ceil(config.dt / self.model.file_step - 1e-9), MAX_SUBSTEPS)
+        needed = math.ceil(config.dt / self.motors.longest_step(config.draws))
+        if needed > MAX_SUBSTEPS:
+            cause = (
+                f"a joint's `kp` is so high for its inertia that it needs {needed} substeps; give it `kv` or `armature`"
+            )
+            raise file.error((*place_of(next(iter(config.all_robots))), "joints"), cause)
+        return max(asked, needed, 1)
+
+    def _apply_draws(self, envs: Sequence[int], starts: Sequence[EpisodeStart]) -> None:
+        model, mj = self.model, self.model.mj
+        masses = {at: model.owners[at[:2]] for at in self._config.draws if at[-1] == "mass"}
+        frictions = {at: model.geoms(model.owners[at[:2]]) for at in self._config.draws if at[-1] == "friction"}
+        if masses:
+            totals = {at: mj.body_mass[bodies].sum() for at, bodies in masses.items()}
+            factors = [
+                [start.drawn[at] / totals[at] for at, bodies in masses.items() for _ in bodies] for start in starts
+            ]
+            self.engine.scale_masses(envs, np.concatenate(list(masses.values())), np.array(factors))
+        if frictions:
+            values = [[start.drawn[at] for at, geoms in frictions.items() for _ in geoms] for start in starts]
+            self.engine.set_frictions(envs, np.concatenate(list(frictions.values())), np.array(values, float))
+        for env, start in zip(envs, starts, strict=True):
+            self._looks[env] = look_of(model, start.config)
+
+    def _with_base_at(self, pos: ArrayLike, quat: ArrayLike) -> Doubles:
+        """Every link of the robot that hangs from the world moves with its base."""
+        mj, placed, moved = self.model.mj, self._placed[0].copy(), np.concatenate((pos, quat), dtype=float)
+        for top, offset in self._from_base.items():
+            row = placed[mj.body_mocapid[top]]
+            mujoco.mju_mulPose(row[:3], row[3:], moved[:3], moved[3:], offset[:3], offset[3:])
+        return np.asarray(placed)
+
+    def _forget(self) -> None:
+        self._coordinates = self.engine.qpos.astype(np.float32)
+        self._coordinates.setflags(write=False)
+        self._link_poses = self._contacts = None
+
+    @cached_property
+    def _geometry(self) -> Geometry:
+        return geometry_of(self.model)
+
+    @cached_property
+    def _from_base(self) -> dict[int, Doubles]:
+        return self.model.tops_from(("robot",), self.model.top_frame(self.base))
+
+    @cached_property
+    def _base_and_obstacles(self) -> tuple[np.ndarray, np.ndarray]:
+        model, mj = self.model, self.model.mj
+        fixed = np.array([link.fixed for link in self.links])[mj.geom_bodyid] & model.collides
+        return model.geoms(model.owners["robot",]), np.flatnonzero(fixed & ~model.is_terrain)
+
+    @cached_property
+    def _motion(self) -> LinkMotion:
+        return LinkMotion(self.model.mj)
+
+    @cached_property
+    def _rays(self) -> RayCaster:
+        return RayCaster(self.model)
+
+
+def substeps_of(file: SceneFile) -> int:
+    """How many steps of an engine a turn of this scene takes. It is the same on each, and MuJoCo builds sooner."""
+    quick = copy(file)
+    quick.config = file.config.model_copy(update={"engine": "mujoco", "n_envs": 1})
+    return ScenePhysics(quick).substeps

@@ -1,0 +1,1 @@
+"""The readings that a scene has without naming them in `sensors`."""
