@@ -1,142 +1,166 @@
 """A scene's links, objects and sensors as a TF tree, named after REP 103 and 105. It needs no ROS."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
-from xml.etree.ElementTree import fromstring
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from aisle_bridge.lockstep.contract import Rung
-from aisle_bridge.sim.description.urdf_tree import UrdfJoint, joints_of, link_frames
-from aisle_bridge.sim.physics import GROUND
+from aisle_bridge.sim.description.robot import WORLD_LINK
+from aisle_bridge.sim.description.robot_schema import prefix_of
+from aisle_bridge.sim.description.schema import place_of
+from aisle_bridge.sim.physics import GROUND, Floats, Mount
 from aisle_bridge.sim.scene import Scene
-from aisle_bridge.sim.transforms import Transform, transform
+from aisle_bridge.sim.sensors.builtin.mobile import level_mount
+from aisle_bridge.sim.sensors.sensor import MountedSensor
+from aisle_bridge.sim.transforms import Transform, pose, transform
 
 WORLD, ODOM, BASE = "world", "odom", "base_link"
-IDENTITY = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 # From the optical axes (+Z forward, +X right) to the body's (+X forward, +Z up).
 _OPTICAL = transform((0, 0, 0), Rotation.from_quat((-0.5, 0.5, -0.5, 0.5)))
+_POSE_KEYS = ("pos", "rpy", "look_at")
+
+type PortReader = Callable[[str], Floats | None]
+"""Returns the first env's present value of a port, or None if that is not known."""
+
+
+class FrameEdge(NamedTuple):
+    parent: str
+    child: str
+    pose: Sequence[float]
+    """A position, then a quaternion xyzw."""
 
 
 def optical_frame(camera: str) -> str:
     return f"{camera}_camera_optical_frame"
 
 
-def planar_state(before: tuple[int, Sequence[float]], now: tuple[int, Sequence[float]]) -> list[float]:
-    """From two times with their x, y and yaw: the last pose, and the mean velocities between them."""
-    (x, y, yaw), (last_x, last_y, last_yaw), seconds = now[1], before[1], (now[0] - before[0]) / 1e9 or math.inf
-    forward = ((x - last_x) * math.cos(yaw) + (y - last_y) * math.sin(yaw)) / seconds
-    turn = math.remainder(yaw - last_yaw, math.tau) / seconds
-    return [x, y, 0, 0, 0, math.sin(yaw / 2), math.cos(yaw / 2), forward, 0, 0, 0, 0, turn]
-
-
-class FrameAnchor(NamedTuple):
-    """Where a frame is: at `offset` from one of the engine's links, or from the world if `link` is -1."""
-
-    link: int
-    offset: Transform = np.eye(4)
-
-
 class FrameTree:
-    """`static` holds a parent, a child and a pose for each edge that never moves. `edges` are the others.
+    """Each link has a frame of its own name, below the link that its file says. A robot that travels hangs from `odom`.
 
-    A URDF's links keep the URDF's tree, also where an engine has merged them. A robot that travels hangs from `odom`.
-    So does `world`, because a frame has one parent, and that of `odom` must be left to a localiser's `map`.
+    With one such robot, `world` hangs from `odom` too: a frame has one parent, and `odom`'s is a localiser's to give.
     """
 
-    def __init__(self, scene: Scene) -> None:
-        self.edges: list[tuple[str, str]] = []
-        self.static: list[tuple[str, str, Sequence[float]]] = []
+    def __init__(self, scene: Scene, read: PortReader) -> None:
+        self.bases: dict[str, str] = {}
+        """For each robot that travels, the frame that its odometry describes."""
+        self.sensor_frames: dict[str, str] = {}
+        """The frame of each mounted sensor's readings."""
         self.robot_frames: set[str] = set()
         """The frames that a robot_state_publisher would publish."""
-        self.base = ""
-        """The frame that odometry describes, if the robot travels."""
-        self._scene, self._start = scene, _matrices(scene.link_poses_xyzw()[0])
-        self._anchors = {name: FrameAnchor(index) for index, name in enumerate(scene.link_names)}
-        self._anchors[WORLD] = self._anchors[ODOM] = FrameAnchor(-1)
-        self._add_robot()
-        for name, body in scene.config.objects.items():
-            self._add(WORLD, name, moves=not body.fixed)
-        for name, rig in scene.rigs.items():
-            link, body_frame = -1 if rig.link is None else rig.link, f"{name}_camera_link"
-            self._anchors[body_frame] = FrameAnchor(link, rig.mount @ _OPTICAL.T)
-            self._anchors[optical_frame(name)] = FrameAnchor(link, rig.mount)
-            self._add(WORLD if link < 0 else scene.link_names[link], body_frame, moves=False)
-            self._add(body_frame, optical_frame(name), moves=False)
-        self._moving = self._stacked(self.edges)
+        self._scene, self._read = scene, read
+        self.link_frames = [WORLD_LINK if name == WORLD else name for name in scene.link_names]
+        """A robot's own `world` link moves with the robot's place in the scene, so its frame has another name."""
+        self._mounts = {name: Mount(index, np.eye(4)) for index, name in enumerate(self.link_frames)}
+        self._mounts[WORLD] = Mount(-1, np.eye(4))
+        self._wheeled: list[str] = []
+        """The robots whose `odom` drifts. Each such frame counts as one more link."""
+        self._edges: dict[bool, list[tuple[str, str]]] = {True: [], False: []}
+        self._object_frames: set[str] = set()
+        self._drawn = {at[:index] for at in scene.config.draws for index, key in enumerate(at[:3]) if key in _POSE_KEYS}
+        self._add_links()
+        self._add_sensors()
 
-    def relative(self, poses: NDArray[np.float32]) -> NDArray[np.float64]:
-        """The pose of each of `edges`, from a row for each link with its pose in the world."""
-        return _relative(_matrices(poses), *self._moving)
+    def static(self) -> list[FrameEdge]:
+        return self._posed(self._edges[False])
 
-    def beyond(self, perception: Rung) -> set[str]:
-        """The frames that would give away more than this perception rung allows."""
-        return set() if perception == "L0" else set(self._scene.config.movable)
+    def moving(self) -> list[FrameEdge]:
+        return self._posed(self._edges[True])
 
-    def _add_robot(self) -> None:
+    def hidden_from_a_stack(self, perception: Rung) -> set[str]:
+        """The frames that give away more than this perception rung allows, or that a localiser may give a parent."""
+        odoms = {child for parent, child in (*self._edges[True], *self._edges[False]) if parent == WORLD}
+        odoms &= {prefix_of(robot) + ODOM for robot in self.bases}
+        return odoms if perception == "L0" else odoms | self._object_frames | {WORLD for _ in self._wheeled}
+
+    def _add_links(self) -> None:
+        config, physics = self._scene.config, self._scene.physics
+        links = [link._replace(name=name) for link, name in zip(physics.links, self.link_frames, strict=True)]
+        owners = {link: name for name, robot in physics.robots.items() for link in robot.links}
+        travelling = [
+            name for name, robot in config.all_robots.items() if not robot.fixed or (config.mobile and not name)
+        ]
+        tops: list[int] = []
+        for index, link in enumerate(links):
+            tops.append(tops[link.parent] if link.parent >= 0 else index)
+            robot = owners.get(index)
+            if link.name == GROUND:
+                continue
+            if robot in travelling and index == physics.robots[robot].base:
+                self._add_base(robot, link.name, alone=len(travelling) == 1)
+                continue
+            parent = WORLD if link.parent < 0 else links[link.parent].name
+            if in_world := parent == WORLD or (parent == WORLD_LINK and links[link.parent].fixed):
+                parent = WORLD  # as a URDF's own `world` link says
+            drawn = (("objects", links[tops[index]].name) if robot is None else place_of(robot)) in self._drawn
+            self._edges[(drawn or not link.fixed) if in_world else not link.welded].append((parent, link.name))
+            if robot is None and (drawn or not link.fixed):
+                self._object_frames.add(link.name)
+            elif robot is not None and not in_world:
+                self.robot_frames.add(link.name)
+
+    def _add_base(self, robot: str, root: str, *, alone: bool) -> None:
+        odom, base = prefix_of(robot) + ODOM, prefix_of(robot) + BASE
+        if drifts := bool(self._scene.config.all_robots[robot].drive):
+            self._wheeled.append(robot)
+        self._mounts[odom] = Mount(-1 - len(self._wheeled) * drifts, np.eye(4))
+        self._edges[drifts].append((odom, WORLD) if alone else (WORLD, odom))
+        if base in self._mounts:
+            base = root
+        else:
+            self._mounts[base] = self._mounts[root]
+            self._edges[False].append((base, root))
+        self._edges[True].append((odom, base))
+        self.bases[robot] = base
+
+    def _add_sensors(self) -> None:
         scene = self._scene
-        description, links = scene.file.robot, scene.physics.links
-        joints = joints_of(fromstring(description.xml)) if description.kind == "urdf" else []
-        if joints:
-            self._anchor_merged_links(joints)
-            tree = [(joint.parent, joint.child, joint.kind != "fixed") for joint in joints]
-            self.robot_frames = {joint.child for joint in joints if joint.kind != "floating"}
-            root = joints[0].parent
-        else:
-            own = [link for link in links if link.name not in {GROUND, WORLD, *scene.config.objects}]
-            tree = [(links[link.parent].name if link.parent >= 0 else WORLD, link.name, True) for link in own]
-            (_, root, _), *tree = tree
-        if not scene.contract.ports.keys() & {"base_pose", "base_state"}:
-            tree += [(WORLD, root, not joints and not links[self._anchors[root].link].fixed)] * (root != WORLD)
-        elif root == WORLD or self._anchors[root].link < 0:  # the URDF itself says how the base hangs in the world
-            self.base = tree[0][1]
-            self.robot_frames.discard(self.base)
-            tree = [(ODOM, WORLD, False), (*tree[0][:2], True), *tree[1:], *[(WORLD, root, False)] * (root != WORLD)]
-        else:
-            self.base = root if joints or BASE in self._anchors else BASE
-            self._anchors[self.base] = self._anchors[root]
-            tree += [(ODOM, WORLD, False), (ODOM, self.base, True), *[(BASE, root, False)] * (root != self.base)]
-        for parent, child, moves in tree:
-            self._add(parent, child, moves=moves)
+        for name, rig in scene.rigs.items():
+            parent, body = WORLD if rig.link is None else self.link_frames[rig.link], f"{name}_camera_link"
+            self._edges[("cameras", name) in self._drawn].append((parent, body))
+            self._edges[False].append((body, optical_frame(name)))
+        for name, sensor in scene.sensors.items():
+            if isinstance(sensor, MountedSensor):
+                self._add_sensor(
+                    name, self._mounts[WORLD] if sensor.reads_in_world_axes else sensor.located(scene.physics)
+                )
+        if mobile := scene.config.mobile:
+            self._add_sensor("base_scan", level_mount(scene.physics, mobile.scan.height))
 
-    def _anchor_merged_links(self, joints: Sequence[UrdfJoint]) -> None:
-        """Links that fixed joints join are one rigid body, and an engine may keep any one of them."""
-        at_zero, root = link_frames(joints, {}), joints[0].parent
-        bodies = {root: [root]}
-        for joint in joints:
-            bodies[joint.child] = bodies[joint.parent] if joint.kind == "fixed" else []
-            bodies[joint.child].append(joint.child)
-        simulated = set(self._scene.link_names)
-        for name in (name for name in bodies if name not in self._anchors):
-            if kept := next((link for link in bodies[name] if link in simulated), None):
-                link = self._scene.link_names.index(kept)
-                self._anchors[name] = FrameAnchor(link, np.linalg.inv(at_zero[kept]) @ at_zero[name])
-            else:
-                self._anchors[name] = FrameAnchor(-1, at_zero[name])
+    def _add_sensor(self, name: str, mount: Mount) -> None:
+        link = WORLD if mount.link < 0 else self.link_frames[mount.link]
+        parent = self.sensor_frames[name] = WORLD if link == GROUND else link
+        if not np.allclose(mount.offset, np.eye(4), atol=1e-9):
+            frame = self.sensor_frames[name] = f"{name}_frame"
+            self._mounts[frame] = mount
+            self._edges[False].append((parent, frame))
 
-    def _add(self, parent: str, child: str, *, moves: bool) -> None:
-        if moves:
-            self.edges.append((parent, child))
-        else:
-            self.static.append((parent, child, _relative(self._start, *self._stacked([(parent, child)]))[0].tolist()))
+    def _posed(self, edges: Sequence[tuple[str, str]]) -> list[FrameEdge]:
+        if not edges:
+            return []
+        mounts = self._mounts | dict(self._camera_mounts())
+        links, offsets = zip(*(mounts[frame] for edge in edges for frame in edge), strict=True)
+        frames = self._link_matrices()[list(links)] @ np.array(offsets)
+        found = np.linalg.solve(frames[::2], frames[1::2])
+        poses = np.hstack((found[:, :3, 3], Rotation.from_matrix(found[:, :3, :3], assume_valid=True).as_quat()))
+        return [FrameEdge(*edge, values) for edge, values in zip(edges, poses.tolist(), strict=True)]
 
-    def _stacked(self, edges: Iterable[tuple[str, str]]) -> tuple[NDArray[np.intp], Transform]:
-        anchors = [self._anchors[frame] for edge in edges for frame in edge]
-        return np.array([each.link for each in anchors], np.intp), np.reshape([a.offset for a in anchors], (-1, 4, 4))
+    def _camera_mounts(self) -> Iterable[tuple[str, Mount]]:
+        for name, rig in self._scene.rigs_in(0).items():
+            link = -1 if rig.link is None else rig.link
+            yield f"{name}_camera_link", Mount(link, rig.mount @ _OPTICAL.T)
+            yield optical_frame(name), Mount(link, rig.mount)
 
-
-def _matrices(poses: NDArray[np.float32]) -> Transform:
-    """With one more at the end, for the world."""
-    matrices = np.tile(np.eye(4), (len(poses) + 1, 1, 1))
-    matrices[:-1, :3, :3], matrices[:-1, :3, 3] = Rotation.from_quat(poses[:, 3:]).as_matrix(), poses[:, :3]
-    return matrices
-
-
-def _relative(matrices: Transform, links: NDArray[np.intp], offsets: Transform) -> NDArray[np.float64]:
-    """`links` and `offsets` hold each edge's parent and then its child."""
-    frames = matrices[links] @ offsets
-    edges = np.linalg.solve(frames[::2], frames[1::2])
-    return np.hstack((edges[:, :3, 3], Rotation.from_matrix(edges[:, :3, :3], assume_valid=True).as_quat()))
+    def _link_matrices(self) -> Transform:
+        """Where each link is in the world. The last is the world itself, and before it come the `odom`s that drift."""
+        poses: NDArray[np.float32] = self._scene.link_poses_xyzw()[0]
+        n, matrices = len(poses), np.tile(np.eye(4), (len(poses) + len(self._wheeled) + 1, 1, 1))
+        matrices[:n, :3, :3], matrices[:n, :3, 3] = Rotation.from_quat(poses[:, 3:]).as_matrix(), poses[:, :3]
+        for index, robot in enumerate(self._wheeled, 2):
+            if (believed := self._read(f"{prefix_of(robot)}odom")) is not None:
+                x, y, yaw = believed[:3].tolist()
+                base = matrices[self._scene.physics.robots[robot].base]
+                matrices[-index] = base @ np.linalg.inv(pose((x, y, 0), (0, 0, yaw)))
+        return matrices

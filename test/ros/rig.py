@@ -55,12 +55,10 @@ class Cell:
         self.undo.callback(self.executor.shutdown)
         self.statuses = self.listen(RunStatus, "sim_bridge/status", LATCHED)
 
-    def bridge(self, **parameters):
+    def bridge(self, physics=KinematicPhysics, **parameters):
         """Starts one on a thread."""
         overrides = [Parameter(name, value=value) for name, value in self._parameters(parameters).items()]
-        node = SimBridge(
-            KinematicPhysics, context=self.context, namespace=self.namespace, parameter_overrides=overrides
-        )
+        node = SimBridge(physics, context=self.context, namespace=self.namespace, parameter_overrides=overrides)
 
         def serve():
             try:

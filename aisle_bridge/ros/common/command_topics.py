@@ -75,6 +75,5 @@ def standard_commands(targets: RobotTargets) -> Iterator[tuple[str, str, Sequenc
         twist = getattr(message, "twist", message)
         targets.set_base(topic, twist.linear.x, twist.angular.z)
 
-    robot = targets.robot
-    yield robot.port("joint_cmd"), robot.topic("joint_commands"), [JointState], joint_handler(targets)
-    yield robot.port("base_cmd"), robot.topic("cmd_vel"), [Twist, TwistStamped], drive
+    yield targets.port("joint_cmd"), targets.topic("joint_commands"), [JointState], joint_handler(targets)
+    yield targets.port("base_cmd"), targets.topic("cmd_vel"), [Twist, TwistStamped], drive

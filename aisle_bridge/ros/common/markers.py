@@ -30,10 +30,9 @@ def scene_markers(geometry: Geometry, frames: Sequence[str], objects: Mapping[st
     drawn = {GROUND, *(marker.header.frame_id for marker in markers)}
     for mesh in geometry.meshes:
         if (frame := frames[mesh.link]) not in drawn:
-            color = mesh.colors.mean(axis=0) * (1 if mesh.texture is None else mesh.texture.mean(axis=(0, 1)) / 255)
             group, resource = "scene" if frame in objects else "robot", f"file://{_stl_file(mesh)}"
             markers.append(
-                _marker(frame, group, color.tolist(), (1, 1, 1), type=Marker.MESH_RESOURCE, mesh_resource=resource)
+                _marker(frame, group, mesh.mean_color, (1, 1, 1), type=Marker.MESH_RESOURCE, mesh_resource=resource)
             )
     for number, marker in enumerate(markers):
         marker.id = number

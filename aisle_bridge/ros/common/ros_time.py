@@ -3,18 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
-from builtin_interfaces.msg import Time
-from std_msgs.msg import Header
-
 from aisle_bridge.lockstep.messages import Stamp
+from aisle_bridge.ros.common.messages import to_message
+from aisle_bridge.topics import header_fields, time_fields
 
 
 def time_message(time_ns: int) -> Any:
-    return Time(sec=time_ns // 10**9, nanosec=time_ns % 10**9)
+    return to_message("builtin_interfaces/Time", time_fields(time_ns))
 
 
 def header(time_ns: int, frame: str = "") -> Any:
-    return Header(stamp=time_message(time_ns), frame_id=frame)
+    return to_message("std_msgs/Header", header_fields(time_ns, frame))
 
 
 def nanoseconds(message: Any) -> int:

@@ -9,8 +9,9 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
 from aisle_bridge.e1.skeleton import URDF, Skeleton
-from aisle_bridge.ros.common.frames import transform
 from aisle_bridge.ros.common.lifecycle import LATCHED, ros_process
+from aisle_bridge.ros.common.messages import to_message
+from aisle_bridge.topics import TF_TYPE, transform_fields
 
 PREFIX = "e1/"
 
@@ -32,8 +33,8 @@ class E1View(Node):
         if self._frames.get_subscription_count():
             time_ns = message.header.stamp.sec * 10**9 + message.header.stamp.nanosec
             poses = self._skeleton.poses(dict(zip(message.name, message.position, strict=False)), self._orientation)
-            moved = [transform(time_ns, PREFIX + parent, PREFIX + child, pose) for parent, child, pose in poses]
-            self._frames.publish(TFMessage(transforms=moved))
+            moved = [transform_fields(time_ns, PREFIX + parent, PREFIX + child, pose) for parent, child, pose in poses]
+            self._frames.publish(to_message(TF_TYPE, {"transforms": moved}))
 
 
 def main() -> None:

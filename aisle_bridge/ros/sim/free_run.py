@@ -14,7 +14,6 @@ from std_msgs.msg import Float64
 from aisle_bridge.lockstep.commands import TELEPORT
 from aisle_bridge.lockstep.messages import ALL_ENVS
 from aisle_bridge.ros.common.command_topics import CommandTopic, Handler, joint_handler, standard_commands
-from aisle_bridge.ros.common.robots import robots_of
 from aisle_bridge.ros.common.spinner import Spinner
 from aisle_bridge.ros.common.targets import RobotTargets
 from aisle_bridge.ros.sim.run import RosRun
@@ -31,7 +30,7 @@ class FreeRun:
 
     def __init__(self, node: Node, spinner: Spinner, scene: Scene, cmd_vel_timeout_s: float, undo: ExitStack) -> None:
         self._log, self._contract, self._adapt_at = node.get_logger(), scene.contract, 0.0
-        self._robots = [RobotTargets(robot, scene.contract, cmd_vel_timeout_s) for robot in robots_of(scene)]
+        self._robots = [RobotTargets(scene, robot, cmd_vel_timeout_s) for robot in scene.config.all_robots]
         self._topics = [
             CommandTopic(node, spinner, name, kinds, partial(self._receive, handler))
             for targets in self._robots
@@ -69,6 +68,6 @@ class FreeRun:
 
 def _port_commands(targets: RobotTargets) -> Iterator[tuple[str, str, Sequence[type], Handler]]:
     """The topics below the bridge's name, which are called after their ports."""
-    joints, gripper = map(targets.robot.port, ("joint_cmd", "gripper_cmd"))
+    joints, gripper = map(targets.port, ("joint_cmd", "gripper_cmd"))
     yield joints, f"~/{joints}", [JointState], joint_handler(targets)
     yield gripper, f"~/{gripper}", [Float64], lambda topic, message: targets.set_gripper(topic, message.data)

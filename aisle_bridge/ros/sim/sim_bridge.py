@@ -46,7 +46,7 @@ class _RunMember(Protocol):
 class SimBridge(ManagedNode):
     """Drive it with `serve`, from one thread: Genesis needs that, and so does the order of a turn."""
 
-    def __init__(self, engine: PhysicsFactory = build_physics, **options: Any) -> None:
+    def __init__(self, physics: PhysicsFactory = build_physics, **options: Any) -> None:
         super().__init__("sim_bridge", **options)
         for name, (default, description) in PARAMETERS.items():
             self.declare(name, default, description, live=name == "real_time_factor")
@@ -55,7 +55,7 @@ class SimBridge(ManagedNode):
         self.spinner, self.ros_time = Spinner(self), RosTime()
         self.run: RosRun | None = None
         self.done = self.failed = False
-        self._engine, self._epochs = engine, 0
+        self._physics, self._epochs = physics, 0
         self._topics: StandardTopics | None = None
 
     def configure(self, undo: ExitStack) -> None:
@@ -64,8 +64,8 @@ class SimBridge(ManagedNode):
         placed = options.placements(project)
         self._embedded = [name for name, where in placed.items() if where == "embedded"]
         project.check_classes(self._embedded)
-        self.get_logger().info("Building the scene. The first time, this compiles kernels for a minute or two.")
-        scene = undo.enter_context(closing(Scene(project.scene, self._engine)))
+        self.get_logger().info("Building the scene. The first time, Genesis compiles kernels for a minute or two.")
+        scene = undo.enter_context(closing(Scene(project.scene, self._physics)))
         loaded = self._loaded = LoadedGraph(project, scene, free_run=options.free_run)
 
         spinner = self.spinner
@@ -230,9 +230,9 @@ class SimBridge(ManagedNode):
         del self._loaded, self._members, self._remote_nodes, self._diagnostics, self._turn_sources
 
 
-def main(engine: PhysicsFactory = build_physics) -> None:
+def main(physics: PhysicsFactory = build_physics) -> None:
     with ros_process():
-        node = SimBridge(engine)
+        node = SimBridge(physics)
         try:
             node.serve()
         finally:

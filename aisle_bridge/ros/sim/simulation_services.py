@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from simulation_interfaces import srv
-from simulation_interfaces.msg import Bounds, EntityState, Result, SimulationState, SimulatorFeatures
+from simulation_interfaces.msg import Bounds, Result, SimulationState, SimulatorFeatures
 
 from aisle_bridge.errors import suggest
 from aisle_bridge.frames import WORLD
@@ -15,14 +15,15 @@ from aisle_bridge.lockstep.commands import TELEPORT
 from aisle_bridge.lockstep.contract import RESET
 from aisle_bridge.lockstep.messages import ALL_ENVS
 from aisle_bridge.msg import RunStatus
-from aisle_bridge.ros.common.ros_time import RosTime, header
-from aisle_bridge.ros.common.sensors import pose_and_twist
+from aisle_bridge.ros.common.messages import to_message
+from aisle_bridge.ros.common.ros_time import RosTime
 from aisle_bridge.ros.common.spinner import Reply, Spinner
 from aisle_bridge.ros.sim.entities import EntityIndex
 from aisle_bridge.ros.sim.run import RosRun
 from aisle_bridge.ros.sim.turns.services import reset_outputs
 from aisle_bridge.runs.runtime.caller import CallRefused
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.topics import header_fields, pose_and_twist_fields
 
 _ALWAYS = (
     "ENTITY_BOUNDS_BOX",
@@ -158,8 +159,11 @@ class SimulationServices:
         if name not in scene.link_names:
             return answer(Result.RESULT_NOT_FOUND, f"there is no entity '{name}'; {suggest(name, scene.link_names)}")
         state = np.concatenate((scene.link_poses_xyzw(), *scene.physics.link_velocities()), axis=-1)
-        pose, twist = pose_and_twist(state[0, scene.link_names.index(name)])
-        return answer(state=EntityState(header=header(self._bridge.ros_time.now_ns, WORLD), pose=pose, twist=twist))
+        pose, twist = pose_and_twist_fields(state[0, scene.link_names.index(name)])
+        header = header_fields(self._bridge.ros_time.now_ns, WORLD)
+        return answer(
+            state=to_message("simulation_interfaces/EntityState", {"header": header, "pose": pose, "twist": twist})
+        )
 
 
 def _answering(kind: Any, handler: Callable[[Any, Answer], None]) -> Callable[[Any, Reply], None]:

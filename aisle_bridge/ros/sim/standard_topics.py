@@ -9,22 +9,19 @@ from functools import partial
 from typing import Any
 
 from rclpy.node import Node
-from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from aisle_bridge.lockstep.contract import Port
 from aisle_bridge.lockstep.messages import Drawing, Stamp
-from aisle_bridge.ros.common import sensors
 from aisle_bridge.ros.common.background_publisher import BackgroundPublisher
-from aisle_bridge.ros.common.frames import SceneFrames
 from aisle_bridge.ros.common.lifecycle import LATCHED
 from aisle_bridge.ros.common.markers import scene_markers
-from aisle_bridge.ros.common.robots import robots_of
-from aisle_bridge.ros.common.ros_time import RosTime, time_message
-from aisle_bridge.ros.common.state_topics import StateTopic, camera_topics, robot_topics
+from aisle_bridge.ros.common.messages import message_class, to_message
+from aisle_bridge.ros.common.ros_time import RosTime
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.topics import IMAGE_TYPE, TF_TYPE, SceneTopics, StateTopic, image_fields, time_fields
 
 COUNT_S = 0.1
 """How often subscribers are counted."""
@@ -43,14 +40,14 @@ class StandardTopics:
         self._node, self._ros_time, self._undo = node, ros_time or RosTime(), ExitStack()
         self._topics: dict[str, StateTopic] = {}
         self._publishers: dict[str, Any] = {}
-        self._frames = SceneFrames(scene)
+        self._source = SceneTopics(scene)
         self._clock_is_global = True
         graph, self._hidden = loaded.project.graph, set[str]()
         if any(each.stack for each in graph.nodes.values()):  # the stack's host publishes the rest, inside each turn
-            self._hidden = self._frames.tree.beyond(graph.perception)
+            self._hidden = self._source.tree.hidden_from_a_stack(graph.perception)
         else:
             self._offer_robots(robot_tf)
-        for topic in camera_topics(scene, "~/"):
+        for topic in self._source.cameras("~/"):
             self._offer(topic, 2 if topic.image_port else 10)
         self._marker_publisher, self._markers = self._advertise(MarkerArray, "~/markers", LATCHED), None
         self._background = self._undo.enter_context(closing(BackgroundPublisher("standard topics")))
@@ -66,6 +63,8 @@ class StandardTopics:
         before, now = self._shown_ns, time.monotonic()
         self._ros_time.move_to(stamp)
         self._shown_at, self._shown_ns = now, self._ros_time.now_ns
+        if not step:
+            self._source.begin_episode()
         if now >= self._count_at:
             self._count()
         if self._watched:
@@ -87,22 +86,24 @@ class StandardTopics:
     def _offer_robots(self, robot_tf: bool) -> None:
         self._offer(self._clock_topic("clock"))
         self._clock_is_global = self._node.resolve_topic_name("clock") == GLOBAL_CLOCK
-        self._offer(self._frames.topic(), 100)
-        for topic in robot_topics(self._scene, self._frames.tree):
+        self._offer(self._source.tf, 100)
+        for topic in self._source.sensors():
             self._offer(topic)
         if not robot_tf:
-            self._frames.left_out = set(self._frames.tree.robot_frames)
-        self._advertise(TFMessage, "tf_static", LATCHED).publish(self._frames.static(self._ros_time.now_ns))
-        for robot in robots_of(self._scene):
-            if robot.urdf and robot_tf:
-                self._advertise(String, robot.topic("robot_description"), LATCHED).publish(String(data=robot.urdf))
+            self._source.left_out = set(self._source.tree.robot_frames)
+        self._advertise(TFMessage, "tf_static", LATCHED).publish(
+            to_message(TF_TYPE, self._source.tf_static(self._ros_time.now_ns))
+        )
+        for name, urdf in self._source.descriptions() if robot_tf else ():
+            self._advertise(String, name, LATCHED).publish(String(data=urdf))
 
     def _clock_topic(self, name: str) -> StateTopic:
         every_step = Port(hz=2e9 / self._scene.contract.dt_ns)
-        return StateTopic(name, Clock, [every_step], lambda now_ns: Clock(clock=time_message(now_ns)))
+        return StateTopic(name, "rosgraph_msgs/msg/Clock", [every_step], lambda now_ns: {"clock": time_fields(now_ns)})
 
     def _offer(self, topic: StateTopic, depth: int = 10) -> None:
-        self._topics[topic.name], self._publishers[topic.name] = topic, self._advertise(topic.kind, topic.name, depth)
+        self._topics[topic.name] = topic
+        self._publishers[topic.name] = self._advertise(message_class(topic.type), topic.name, depth)
 
     def _advertise(self, kind: type, name: str, qos: Any) -> Any:
         publisher = self._node.create_publisher(kind, name, qos)
@@ -133,8 +134,8 @@ class StandardTopics:
     def _publish(self, names: set[str]) -> None:
         now_ns, images = self._ros_time.now_ns, {}
         for name in names:
-            if message := self._topics[name].message:
-                self._publishers[name].publish(message(now_ns))
+            if fields := self._topics[name].fields:
+                self._publishers[name].publish(to_message(self._topics[name].type, fields(now_ns) or {}))
             else:
                 images[self._topics[name].image_port] = name
         self._unseen -= names
@@ -146,10 +147,10 @@ class StandardTopics:
     def _publish_images(self, now_ns: int, topics: dict[str, str], drawing: Drawing) -> None:
         for port, drawn in drawing().items():
             camera = str(self._scene.contract.ports[port].camera)
-            self._publishers[topics[port]].publish(sensors.image(now_ns, camera, drawn.pixels))
+            self._publishers[topics[port]].publish(to_message(IMAGE_TYPE, image_fields(now_ns, camera, drawn.pixels)))
 
     def _publish_markers(self, geometry: Any) -> None:
         if not self._markers:
-            self._markers = scene_markers(geometry, self._scene.link_names, self._scene.config.objects)
+            self._markers = scene_markers(geometry, self._source.tree.link_frames, self._scene.config.objects)
             self._markers.markers = [each for each in self._markers.markers if each.header.frame_id not in self._hidden]
         self._marker_publisher.publish(self._markers)

@@ -15,20 +15,18 @@ from trajectory_msgs.msg import JointTrajectory
 from aisle_bridge.errors import suggest
 from aisle_bridge.lockstep.faults import Code
 from aisle_bridge.lockstep.stack import Stack
-from aisle_bridge.ros.common import sensors
 from aisle_bridge.ros.common.command_topics import CommandTopic, Handler, standard_commands
-from aisle_bridge.ros.common.frames import SceneFrames
 from aisle_bridge.ros.common.lifecycle import LATCHED
-from aisle_bridge.ros.common.robots import robots_of
+from aisle_bridge.ros.common.messages import message_class, to_message
 from aisle_bridge.ros.common.ros_time import RosTime, time_message
 from aisle_bridge.ros.common.spinner import Spinner
-from aisle_bridge.ros.common.state_topics import StateTopic, camera_topics, robot_topics
 from aisle_bridge.ros.common.targets import RobotTargets
 from aisle_bridge.ros.stack.actions import TurnActionServer
 from aisle_bridge.ros.stack.command import StackError
 from aisle_bridge.ros.stack.motions import RobotMotions
 from aisle_bridge.ros.stack.ros_graph import RosGraph
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.topics import IMAGE_TYPE, TF_TYPE, SceneTopics, StateTopic, image_fields
 
 # The topics that ros2_control's topic-based hardware uses unless it is told others.
 HARDWARE_TOPICS = {"joint_states": "robot_joint_states", "joint_commands": "robot_joint_commands"}
@@ -44,23 +42,23 @@ class RobotDriver:
         self._scene, self._config, self._ros_time = scene, config, ros_time
         self._ports, self._default_names = graph.nodes[name].outputs, set[str]()
         self.robots = [
-            RobotMotions(scene, RobotTargets(robot, scene.contract, config.cmd_vel_timeout_s), self._now_ns)
-            for robot in robots_of(scene)
+            RobotMotions(scene, RobotTargets(scene, robot, config.cmd_vel_timeout_s), self._now_ns)
+            for robot in scene.config.all_robots
         ]
-        self._frames = SceneFrames(scene)
-        self._frames.left_out = self._frames.tree.beyond(graph.perception)
+        self._topics = SceneTopics(scene)
+        self._topics.left_out = self._topics.tree.hidden_from_a_stack(graph.perception)
         self._clock = node.create_publisher(Clock, "/clock", 10)
         self._resets = self._advertise(UInt32, "reset_done", 10)
         self.states: list[tuple[StateTopic, Any]] = []
         """Each topic with its publisher, in the order of publishing."""
-        for topic in (self._frames.topic(), *robot_topics(scene, self._frames.tree), *camera_topics(scene)):
-            if all(port.rung in (None, graph.perception) for port in topic.ports) or not topic.image_port:
+        for topic in (self._topics.tf, *self._topics.sensors(), *self._topics.cameras()):
+            if any(port.rung in (None, graph.perception) for port in topic.ports):
                 for each in _with_hardware_name(topic.name):
-                    if publisher := self._advertise(topic.kind, each, 100 if each == "tf" else 10):
+                    if publisher := self._advertise(message_class(topic.type), each, 100 if each == "tf" else 10):
                         self.states.append((replace(topic, name=each), publisher))
         self._latched = {
             name: self._name(name)
-            for name in ("tf_static", *(each.targets.robot.topic("robot_description") for each in self.robots))
+            for name in ("tf_static", *(each.targets.topic("robot_description") for each in self.robots))
         }
         self._commands: list[CommandTopic] = []
         self._servers: dict[str, TurnActionServer] = {}
@@ -80,6 +78,7 @@ class RobotDriver:
         self._clock.publish(Clock(clock=time_message(time_ns)))
 
     def publish_reset(self, seed: int) -> None:
+        self._topics.begin_episode()
         if self._resets:
             self._resets.publish(UInt32(data=seed))
 
@@ -89,11 +88,13 @@ class RobotDriver:
         ports, now_ns = [topic.image_port for topic, _ in due if topic.image_port], self._now_ns()
         drawing = self._scene.draw(ports, 0) if ports else dict
         for topic, publisher in due:
-            if topic.message:
-                publisher.publish(topic.message(now_ns))
+            if topic.fields:
+                publisher.publish(to_message(topic.type, topic.fields(now_ns) or {}))
             else:
                 camera = str(self._scene.contract.ports[topic.image_port].camera)
-                publisher.publish(sensors.image(now_ns, camera, drawing()[topic.image_port].pixels))
+                publisher.publish(
+                    to_message(IMAGE_TYPE, image_fields(now_ns, camera, drawing()[topic.image_port].pixels))
+                )
             yield publisher
 
     def receive_commands(self) -> list[str]:
@@ -121,34 +122,35 @@ class RobotDriver:
     def publish_latched(self, graph: RosGraph) -> None:
         """Call it once the stack's nodes are known: ros2_control takes the first `robot_description` that it gets."""
         if name := self._latched["tf_static"]:
-            self.node.create_publisher(TFMessage, name, LATCHED).publish(self._frames.static(self._now_ns()))
-        for robot in (each.targets.robot for each in self.robots):
-            name = self._latched[robot.topic("robot_description")]
-            if robot.urdf and name and not graph.publishers(name):
-                self.node.create_publisher(String, name, LATCHED).publish(String(data=robot.urdf))
+            self.node.create_publisher(TFMessage, name, LATCHED).publish(
+                to_message(TF_TYPE, self._topics.tf_static(self._now_ns()))
+            )
+        for default, urdf in self._topics.descriptions():
+            if (name := self._latched[default]) and not graph.publishers(name):
+                self.node.create_publisher(String, name, LATCHED).publish(String(data=urdf))
 
     def _leave_to(self, graph: RosGraph) -> None:
-        tree, broadcasters = self._frames.tree, graph.nodes_that_publish("tf2_msgs/msg/TFMessage")
+        tree, broadcasters = self._topics.tree, graph.nodes_that_publish(TF_TYPE)
         if any(
             end.publishes and end.topic.endswith("/robot_description") and end.node in broadcasters
             for end in graph.ends
         ):
-            self._frames.left_out |= tree.robot_frames  # a robot_state_publisher
+            self._topics.left_out |= tree.robot_frames  # a robot_state_publisher
         if broadcasters & graph.nodes_that_publish("nav_msgs/msg/Odometry"):
-            self._frames.left_out |= {tree.base}  # a drive controller, or a filter
+            self._topics.left_out |= set(tree.bases.values())  # a drive controller, or a filter
         hardware = any(
             topic.name.endswith(HARDWARE_TOPICS["joint_states"]) and graph.subscribers(publisher.topic_name)
             for topic, publisher in self.states
         )
         for topic, publisher in list(self.states):
             # A stack may publish some joints' states and read the others' from us, unless it has the hardware's topic.
-            shared = topic.kind is TFMessage or (topic.name.endswith("joint_states") and not hardware)
+            shared = topic.type == TF_TYPE or (topic.name.endswith("joint_states") and not hardware)
             if graph.publishers(publisher.topic_name) and not shared:
                 self.states.remove((topic, publisher))
                 self.node.destroy_publisher(publisher)
 
     def _take_commands(self, motions: RobotMotions) -> None:
-        robot = motions.targets.robot
+        robot = motions.targets
 
         def overriding(handler: Handler, topic: str, message: Any) -> None:
             if joints := handler(topic, message):
@@ -177,7 +179,7 @@ class RobotDriver:
 
     def _serve(self, motions: RobotMotions, kind: str, name: str) -> None:
         gripper = kind == "GripperCommand"
-        port = motions.targets.robot.port("gripper_cmd" if gripper else "joint_cmd")
+        port = motions.targets.port("gripper_cmd" if gripper else "joint_cmd")
         if name not in self._servers and port in self._ports and find_spec("control_msgs"):
             from control_msgs import action
 
@@ -188,7 +190,7 @@ class RobotDriver:
 
     def _owner(self, name: str) -> RobotMotions:
         """The robot in whose namespace a topic or action lies, or else the first."""
-        return next((each for each in self.robots if f"/{each.targets.robot.name}/" in name), self.robots[0])
+        return next((each for each in self.robots if f"/{each.targets.robot}/" in name), self.robots[0])
 
     def _advertise(self, kind: type, default: str, depth: int) -> Any:
         return (name := self._name(default)) and self.node.create_publisher(kind, name, depth)

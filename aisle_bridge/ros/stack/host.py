@@ -146,7 +146,7 @@ class StackHost:
             self._start_command(seed)
         elif not self._fresh:
             for robot in self._driver.robots:
-                robot.stop(robot.targets.joints, "the episode has ended")
+                robot.stop(robot.targets.modes, "the episode has ended")
                 robot.targets.reset()
         self._fresh = False
         self._driver.publish_reset(seed)

@@ -55,7 +55,7 @@ class TrajectoryMotion(JointMotion):
     def __init__(self, owner: "RobotMotions", topic: str, trajectory: Any, goal: ActionGoal | None) -> None:
         """Raises ValueError."""
         super().__init__(owner, topic, trajectory.joint_names, goal)
-        modes, now = owner.targets.robot.modes, owner.seconds
+        modes, now = owner.targets.modes, owner.seconds
         if not self.names or len(set(self.names)) < len(self.names):
             raise UnknownJoints("a trajectory names each of its joints once")
         for name in self.names:
@@ -131,7 +131,7 @@ class GripperMotion(JointMotion):
 
     def __init__(self, owner: "RobotMotions", goal: ActionGoal) -> None:
         """Raises ValueError."""
-        gripper = owner.targets.robot.config.gripper
+        gripper = owner.targets.config.gripper
         assert gripper
         super().__init__(owner, goal.server.name, gripper.joints, goal)
         stroke = gripper.open - gripper.closed
@@ -161,14 +161,14 @@ class RobotMotions:
     def __init__(self, scene: Scene, targets: RobotTargets, ros_now_ns: Callable[[], int]) -> None:
         self.targets, self.ros_now_ns, self.dt_s = targets, ros_now_ns, scene.contract.dt_ns / 1e9
         self.running: list[JointMotion] = []
-        self._scene, self._index = scene, {name: index for index, name in enumerate(targets.joints)}
+        self._scene, self._index = scene, {name: index for index, name in enumerate(targets.modes)}
 
     @property
     def seconds(self) -> float:
         return self.targets.now_ns / 1e9
 
     def positions(self, names: Sequence[str]) -> NDArray[np.float64]:
-        joints = self._scene.read(self.targets.robot.port("joint_state"))[0]
+        joints = self._scene.read(self.targets.port("joint_state"))[0]
         return np.array(joints[[self._index[name] for name in names]], np.float64)
 
     def follow(self, topic: str, trajectory: Any) -> None:

@@ -72,13 +72,27 @@ def test_the_demo_over_a_slow_and_lossy_wire_has_the_embedded_digest(tmp_path, d
 
 @pytest.mark.parametrize(
     ("mishap", "cause"),
-    [("os.kill(os.getpid(), signal.SIGKILL)", "participant arm ended"), ("time.sleep(999)", "arm did not close")],
+    [
+        ("os.kill(os.getpid(), signal.SIGKILL)", "participant arm ended"),
+        ("1 / 0", "ZeroDivisionError"),
+        ("time.sleep(999)", "arm did not close"),
+    ],
 )
 def test_a_participant_that_dies_or_hangs_fails_the_launch_by_name(tmp_path, mishap, cause):
     graph = one_node(watchdog={"turn_s": 3})
     graph["nodes"]["arm"] |= {"placement": "process", "params": {"mishap": mishap}}
-    done = launch(f"{LAUNCH} graph:={write_graph(tmp_path, graph, ARM)}", tmp_path)
+    done = launch(f"{LAUNCH} graph:={write_graph(tmp_path, graph, ARM)} engine:=mujoco out:=run", tmp_path)
     assert done.returncode == 1 and cause in done.stdout + done.stderr
+    recording = Recording(tmp_path / "run")
+    assert recording.status == "failed" and cause in recording.ending.cause
+
+
+def test_a_stack_needs_no_graph_and_runs_in_the_current_folder_on_the_chosen_engine(tmp_path):
+    (tmp_path / "sway.py").write_text(blocks("guides/ros-stack.md", "python")[0])
+    stack = "python3 sway.py --ros-args -p use_sim_time:=true"
+    digest = digest_of(f"{LAUNCH} engine:=mujoco episode_s:=2 stack:='{stack}'", tmp_path)
+    (tmp_path / "graph.yaml").write_text(json.dumps({"episode_s": 2, "nodes": {"stack": {"stack": stack}}}))
+    assert digest == run_graph(tmp_path / "graph.yaml", engine="mujoco")["digest"]
 
 
 def test_a_bad_graph_fails_the_launch_with_its_line(tmp_path):

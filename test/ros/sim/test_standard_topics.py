@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 from aisle_bridge.msg import RunStatus
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import Twist, TwistStamped, Vector3
 from lockstep.rig import one_node, write_graph
 from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from ros.rig import embedded_digest
 from rosgraph_msgs.msg import Clock
 from scipy.spatial.transform import Rotation
@@ -20,8 +22,9 @@ from std_msgs.msg import Float64
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-from aisle_bridge.files import CONFIG_DIR, YamlFile
 from aisle_bridge.ros.common.lifecycle import LATCHED
+from aisle_bridge.ros.sim.rviz_config import rviz_config
+from aisle_bridge.runs.project import Project
 
 SWAY = """
 class Arm(Participant):
@@ -83,7 +86,7 @@ def test_time_never_goes_back_over_100_resets_and_two_epochs_and_watching_change
 def test_a_scene_that_stands_still_shows_all_that_rviz_asks_for(cell):
     cell.bridge()
     info = json.loads(cell.status(RunStatus.RUNNING).info)
-    config = YamlFile(CONFIG_DIR / "sim.rviz").data["Visualization Manager"]
+    config = rviz_config(Project.driven("desk").scene)["Visualization Manager"]
     edges, shown = tree(cell), {}
     assert config["Global Options"]["Fixed Frame"] == "world"
     for display in (each for each in config["Displays"] if "Topic" in each):
@@ -99,6 +102,8 @@ def test_a_scene_that_stands_still_shows_all_that_rviz_asks_for(cell):
             )
         heard = cell.listen(kind, topic["Value"], LATCHED if kind is MarkerArray else 2)
         shown[display["Name"]] = cell.until(lambda: heard)[0]  # noqa: B023
+        if kind is MarkerArray:  # again, for RViz's Reset button
+            cell.until(lambda: len(heard) > 1)  # noqa: B023
 
     markers = shown.pop("Robot and scene").markers
     assert {marker.header.frame_id for marker in markers} == {
@@ -132,7 +137,7 @@ def test_a_scene_that_stands_still_shows_all_that_rviz_asks_for(cell):
 
 
 def test_free_run_takes_plain_commands_and_attests_nothing(cell):
-    cell.bridge(free_run=True, scene="mobile")
+    cell.bridge(free_run=True, scene="mobile", cmd_vel_timeout_s=1000.0)
     status = cell.status(RunStatus.RUNNING)
     assert (
         not status.attesting
@@ -168,6 +173,33 @@ def test_free_run_takes_plain_commands_and_attests_nothing(cell):
     assert [edges[frame].header.frame_id for frame in ("link0", "base_link", "world")] == ["base_link", "odom", "odom"]
 
 
+def test_a_stamped_twist_times_out_the_pace_can_change_and_a_namespace_has_the_global_clock(cell):
+    cell.bridge(free_run=True, scene="mobile", cmd_vel_timeout_s=0.2, robot_tf=False)
+    clock, odometry = cell.listen(Clock, "/clock"), cell.listen(Odometry, "odom")
+    publisher = cell.node.create_publisher(TwistStamped, "cmd_vel", LATCHED)
+    publisher.publish(TwistStamped(twist=Twist(linear=Vector3(x=-0.5))))
+    cell.until(
+        lambda: (
+            clock
+            and len(odometry) > 1
+            and odometry[-1].pose.pose.position.x < -0.05
+            and not odometry[-1].twist.twist.linear.x
+        )
+    )
+    assert odometry[-1].pose.pose.position.x == pytest.approx(-0.5 * 0.2, abs=1e-6)
+    assert "hand" not in tree(cell)
+
+    def set_pace(value):
+        parameters = [Parameter("real_time_factor", value=value).to_parameter_msg()]
+        return cell.call(SetParameters, "sim_bridge/set_parameters", parameters=parameters).results[0].successful
+
+    assert [set_pace(value) for value in (-1.0, "fast", 2, 1e-6)] == [False, False, True, True]
+    stopped = cell.open_turn().stamp.turn_id
+    cell.spin_for(0.3)
+    assert cell.open_turn().stamp.turn_id <= stopped + 1
+    assert set_pace(1.0) and cell.until(lambda: cell.open_turn().stamp.turn_id > stopped + 5)
+
+
 @pytest.fixture
 def simulation(cell):
     services = pytest.importorskip("simulation_interfaces.srv", reason="simulation_interfaces is not installed")
@@ -199,6 +231,27 @@ def test_the_standard_services_pause_reset_step_and_read(cell, simulation):
     assert simulation("get_entity_state", entity="aspirin").result.result == 2
     assert [simulation("set_simulation_state", state=state).result.result for state in ("STOPPED", "PLAYING")] == [1, 1]
     cell.status(RunStatus.RUNNING, after=epoch)
+
+
+def test_entities_are_filtered_by_name_category_and_bounds(cell, simulation):
+    from simulation_interfaces.msg import Bounds, EntityCategory, EntityFilters
+
+    def select(**filters):
+        answer = simulation("get_entities", filters=EntityFilters(**filters))
+        return answer.entities if answer.result.result == 1 else answer.result.result
+
+    def around(kind, *points):
+        bounds = Bounds(type=kind, points=[Vector3(x=x, y=y, z=z) for x, y, z in points])
+        return select(filter="amox", bounds=bounds)
+
+    cell.bridge()
+    cell.status(RunStatus.RUNNING)
+    assert select(filter="^[[:alpha:]]+in$") == ["amoxicillin", "metformin"] and select(filter="(") == 4
+    assert select(filter="ra", categories=[EntityCategory(category=EntityCategory.CATEGORY_STATIC_OBJECT)]) == ["tray"]
+    # The double gives each body an extent of 0 to 1 along each axis, so this box's top is at 1.38.
+    assert [around(Bounds.TYPE_SPHERE, (1.0, 0.5, 2.0), (r, 0.0, 0.0)) for r in (0.61, 0.63)] == [[], ["amoxicillin"]]
+    assert [around(Bounds.TYPE_BOX, (9.0, 9.0, 9.0), (0.0, 0.0, z)) for z in (1.39, 1.37)] == [[], ["amoxicillin"]]
+    assert around(Bounds.TYPE_CONVEX_HULL) == 0
 
 
 def test_stepping_waits_for_every_participant(cell, tmp_path, simulation):

@@ -12,7 +12,7 @@ import pytest
 from ament_index_python import get_packages_with_prefixes
 from intents.manual import blocks
 from intents.rig import wait_for
-from lockstep.rig import HOME, stage_of, write_graph
+from lockstep.rig import HOME, load_on_double, write_graph
 from ros.rig import EMULATED
 
 from aisle_bridge.files import FileError
@@ -29,7 +29,7 @@ def stack_graph(folder, stack, episode_s=0.4, **more):
 
 def run_stack(folder, stack, episodes=1, viewers=(), **more):
     """The summary, the scene as the run left it, and what the nodes noted."""
-    loaded = stage_of(stack_graph(folder, stack, **more))
+    loaded = load_on_double(stack_graph(folder, stack, **more))
     (notes := folder / "notes.jsonl").write_text("")
     summary = run_on(loaded, RunSettings(episodes=episodes), viewers=[lambda *_, v=v: v(loaded.scene) for v in viewers])
     assert not survivors(folder)
@@ -58,7 +58,7 @@ def test_images_and_a_trajectory_and_no_true_poses_beyond_the_rung(tmp_path):
         tmp_path,
         f"{NODES} watcher planner",
         perception="L2",
-        viewers=[lambda scene: targets.append(scene._targets[0, 0])],
+        viewers=[lambda scene: targets.append(scene.physics.targets[0, 0])],
     )
     assert summary["ok"] and not summary["stack"]["notes"], summary
     steps = [1, *(step for step in range(2, 41) if step * 3 // 10 > (step - 1) * 3 // 10)]
@@ -134,7 +134,7 @@ def test_a_node_that_the_command_did_not_start_is_a_doubt(tmp_path, cell):
     stack = {"command": f"{NODES} estimator controller", "domain": int(os.environ["ROS_DOMAIN_ID"])}
     cell.start([*NODES.split(), "estimator"])
     cell.until(lambda: cell.node.count_publishers(f"{cell.namespace}/estimate"))
-    loaded = stage_of(stack_graph(tmp_path, stack, 0.1))
+    loaded = load_on_double(stack_graph(tmp_path, stack, 0.1))
     summary = run_on(loaded, RunSettings())
     assert summary["ok"] and not summary["stack"]["attestable"], summary
     assert "cannot be watched" in summary["stack"]["notes"][0]
@@ -161,7 +161,7 @@ def test_a_fault_names_the_process_or_topic(tmp_path, monkeypatch, stack, causes
 
 def test_no_process_outlives_a_bridge_that_is_killed(tmp_path):
     graph = stack_graph(tmp_path, "setsid sleep 1000 & touch started; sleep 1000")
-    code = f"from lockstep.rig import *; import pathlib; run_on(stage_of(pathlib.Path('{graph}')), RunSettings())"
+    code = f"from lockstep.rig import *; import pathlib; run_on(load_on_double(pathlib.Path('{graph}')), RunSettings())"
     with subprocess.Popen([sys.executable, "-c", code]) as bridge:
         wait_for(lambda: (tmp_path / "started").exists() or bridge.poll(), 100)
         assert len(survivors(tmp_path)) > 1
@@ -171,4 +171,4 @@ def test_no_process_outlives_a_bridge_that_is_killed(tmp_path):
 
 def test_the_old_kind_of_ros_node_is_refused_with_the_upgrade_step(tmp_path):
     with pytest.raises(FileError, match="stack: ros2 run"):
-        stage_of(write_graph(tmp_path, {"nodes": {"old": {"ros": {"subscribes": "a", "publishes": "b"}}}}))
+        load_on_double(write_graph(tmp_path, {"nodes": {"old": {"ros": {"subscribes": "a", "publishes": "b"}}}}))

@@ -39,8 +39,12 @@ class BaseScan(RobotSensor):
         scan = self.scene.mobile.scan
         angles = np.linspace(scan.angle_min, scan.angle_max, scan.n)
         directions = np.column_stack((np.cos(angles), np.sin(angles), np.zeros(scan.n)))
-        # The plane is level even where the robot is mounted at a tilt.
-        pos, quat = (part[0, physics.base].tolist() for part in physics.link_poses())
-        level = pose(np.add(pos, (0, 0, scan.height)), (0, 0, yaw_of(*quat)))
-        mount = Mount(physics.base, np.linalg.inv(from_wxyz(pos, quat)) @ level)
+        mount = level_mount(physics, scan.height)
         return lambda: np.minimum(physics.ranges(mount, directions, scan.range_max, "objects"), scan.range_max)
+
+
+def level_mount(physics: Physics, height: float) -> Mount:
+    """The scan's frame, which is level even where the robot is mounted at a tilt."""
+    pos, quat = (part[0, physics.base].tolist() for part in physics.link_poses())
+    level = pose(np.add(pos, (0, 0, height)), (0, 0, yaw_of(*quat)))
+    return Mount(physics.base, np.linalg.inv(from_wxyz(pos, quat)) @ level)
