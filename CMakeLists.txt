@@ -18,7 +18,7 @@ install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} OPTIONAL ${no_bytecod
 
 file(GLOB nodes LIST_DIRECTORIES false CONFIGURE_DEPENDS scripts/*)
 install(PROGRAMS ${nodes} DESTINATION lib/${PROJECT_NAME})
-install(PROGRAMS tools/aisle DESTINATION bin)
+install(PROGRAMS tools/aisle tools/moonrobo-sdk-e1-bridge DESTINATION bin)
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)

@@ -41,12 +41,12 @@ WALK = {"capability": "control.high.walk", "parameters": {"x": "0.1", "duration_
 BUSY_DRY_RUN = """
 import time
 from aisle_bridge.intents.links.mock import MockLink
-def rehearse(link, motion, quick=MockLink.rehearse):
+def predict(link, motion, quick=MockLink.predict):
     end = time.monotonic() + 0.1
     while time.monotonic() < end:
         pass
     return quick(link, motion)
-MockLink.rehearse = rehearse
+MockLink.predict = predict
 """
 
 
@@ -145,7 +145,7 @@ def time_stops(label: str, server: Server, stop: Callable[[], object], loaded: b
 
 
 def fill(folder: Path, receipts: int) -> None:
-    profile = load_profile()
+    profile = load_profile("e1")
     gate = Gate(profile, MockLink(profile))
     with serve(folder):  # a first start makes the folder, with the stop released
         pass

@@ -1,5 +1,6 @@
 """`aisle bridge`: serve the intent bridge, and read its ledger."""
 
+import logging
 import signal
 import sys
 import time
@@ -13,13 +14,10 @@ import typer
 
 from aisle_bridge.cli import e1
 from aisle_bridge.cli.output import JsonFlag, reporting
-from aisle_bridge.intents.refusals import BridgeError
 from aisle_bridge.intents.state import DEFAULT_PORT, default_state, ledger_path, token_path
 
 if TYPE_CHECKING:
-    from aisle_bridge.intents.links.interface import Link
-    from aisle_bridge.intents.profile import Profile
-    from aisle_bridge.intents.settings import Settings
+    from aisle_bridge.intents.settings import BridgeSettings
 
 app = typer.Typer(help="Run the intent bridge, and read its ledger.", no_args_is_help=True)
 
@@ -37,10 +35,13 @@ State = Annotated[
 @app.command()
 def serve(
     state: State,
-    link: Annotated[str, typer.Option(help="What to drive: mock, sim, dds, sdk, snapshot or ros2.")] = "mock",
+    link: Annotated[
+        str, typer.Option(help="What to drive: mock, sim, dds, sdk, snapshot, ros2, or a link that you have installed.")
+    ] = "mock",
     mode: Annotated[
-        Literal["read-only", "control-gated"], typer.Option(help="Only control-gated ever writes to the robot.")
-    ] = "read-only",
+        Literal["read-only", "control-gated"] | None,
+        typer.Option(help="Only control-gated ever writes to the robot.", show_default="the profile's, read-only"),
+    ] = None,
     host: Annotated[str, typer.Option(help="Beyond loopback, all but the stop needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = DEFAULT_PORT,
     profile: Annotated[
@@ -52,46 +53,36 @@ def serve(
     mock_script: Annotated[Path | None, typer.Option(help="mock link: frames and faults to play.")] = None,
     robot: e1.Robot = None,
     domain: e1.Domain = None,
-    link_config: e1.LinkConfig = None,
+    link_config: e1.LinkConfigFile = None,
     link_python: e1.LinkPython = None,
     sdk_root: e1.SdkRoot = None,
+    sdk_release: e1.SdkRelease = None,
     policy: e1.Policy = None,
+    link_option: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="An option of the link. It can be repeated.")
+    ] = None,
 ) -> None:
     """Serve the bridge over HTTP until interrupted."""
     with reporting(as_json=False) as report:
-        from aisle_bridge.http.server import favour_stops, serving
-        from aisle_bridge.intents.logs import log_without_waiting
-        from aisle_bridge.intents.profile import find_profile
-        from aisle_bridge.intents.settings import Settings, open_bridge
+        from aisle_bridge.intents.settings import BridgeSettings, gather_options
 
-        log_without_waiting("%(asctime)s %(message)s")
-        settings = Settings(
-            link=link,
-            mode=mode,
-            state=state,
-            profile=find_profile(link, profile),
-            evidence=evidence,
-            mock_script=mock_script,
-            snapshot=snapshot,
-            outbox=outbox,
-            robot=robot,
-            domain=domain,
-            link_config=link_config,
-            link_python=link_python,
-            sdk_root=sdk_root,
-            policy=policy,
+        named = {
+            "mock_script": mock_script,
+            "snapshot": snapshot,
+            "outbox": outbox,
+            "robot": robot,
+            "domain": domain,
+            "link_config": link_config,
+            "link_python": link_python,
+            "sdk_root": sdk_root,
+            "sdk_release": sdk_release,
+            "policy": policy,
+        }
+        options = gather_options(named, link_option or ())
+        settings = BridgeSettings(
+            link=link, mode=mode, state=state, profile=profile, evidence=evidence, options=options
         )
-        with closing(open_bridge(settings, {"ros2": _ros2})) as bridge:
-            signals = _queue_signals()  # not before: a link can take a minute to start, and Ctrl-C must end that
-            bridge.activate()
-            with serving(bridge, settings, host, port) as url:
-                favour_stops()
-                print(f"Serving {bridge.profile.id} on {url} ({link} link, {mode})", file=sys.stderr)
-                print(f"Operator token: {token_path(state, 'operator')}", file=sys.stderr, flush=True)
-                if detail := bridge.health().detail:
-                    print(detail, file=sys.stderr, flush=True)
-                while signals.empty():  # a signal that lands on another thread would not wake a blocked `get`
-                    time.sleep(0.01)
+        serve_until_signal(settings, host, port)
         report.set({"ok": True}, "")
 
 
@@ -120,14 +111,35 @@ def receipts(
 def export(
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")], state: State, as_json: JsonFlag = False
 ) -> None:
-    """Write every record as a JSON file, in MoonRobo's shapes and layout."""
+    """Write every record as a JSON file, in MoonRobo's shapes and layout. It also reads a damaged ledger."""
     with reporting(as_json) as report:
         from aisle_bridge.intents import moonrobo_files
-        from aisle_bridge.intents.ledger import LedgerReader
 
-        with closing(LedgerReader(ledger_path(state))) as ledger:
-            count = moonrobo_files.export(ledger, folder)
-        report.set({"ok": True, "records": count, "folder": str(folder)}, f"Wrote {count} records to {folder}")
+        count, damage = moonrobo_files.export(ledger_path(state), folder)
+        if damage:
+            print(f"warning: The ledger is damaged ({damage}), so records may be missing.", file=sys.stderr)
+        data = {"ok": True, "records": count, "folder": str(folder), "damage": damage}
+        report.set(data, f"Wrote {count} records to {folder}")
+
+
+def serve_until_signal(settings: "BridgeSettings", host: str, port: int) -> None:
+    from aisle_bridge.http.server import favour_stops, serving
+    from aisle_bridge.intents.logs import log_without_waiting
+    from aisle_bridge.intents.settings import open_bridge
+
+    log_without_waiting(logging.StreamHandler(), "%(asctime)s %(message)s")
+    with closing(open_bridge(settings)) as bridge:
+        signals = _queue_signals()  # not before: a link can take a minute to start, and Ctrl-C must end that
+        bridge.activate()
+        with serving(bridge, settings, host, port) as url:
+            favour_stops()
+            print(f"Serving {bridge.profile.id} on {url} ({settings.link} link, {bridge.mode})", file=sys.stderr)
+            token = token_path(settings.state, "operator")
+            print(f"Open that address in a browser to approve. Operator token: {token}", file=sys.stderr, flush=True)
+            if detail := bridge.health().detail:
+                print(detail, file=sys.stderr, flush=True)
+            while signals.empty():  # a signal that lands on another thread would not wake a blocked `get`
+                time.sleep(0.01)
 
 
 def _queue_signals() -> SimpleQueue[int]:
@@ -137,11 +149,3 @@ def _queue_signals() -> SimpleQueue[int]:
         if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:
             signal.signal(number, lambda received, _: signals.put(received))
     return signals
-
-
-def _ros2(profile: "Profile", settings: "Settings") -> "Link":
-    try:
-        from aisle_bridge.ros.intents.cmd_vel_link import CmdVelLink
-    except ImportError as error:
-        raise BridgeError("no-ros", f"The ros2 link needs a sourced ROS 2 installation: {error}") from error
-    return CmdVelLink(profile, settings.mode)

@@ -13,13 +13,6 @@ command_liveliness_ms: 500
 period_ms: 2
 handshake_pause_ms: 1000
 
-# The code of DEFAULT, the only action that is ever sent. It is 11 on firmware from before May 2026. Confirm it first:
-# the wrong one of the two is a gesture or "stand up". The sdk link takes it from the binding.
-default_action: 12
-
 # The work mode that each gait needs. The link never changes the mode.
 walk_mode: 2
 run_mode: 3
-# A motion is refused or ended on any other motor code, and beyond this tilt.
-healthy_motor_codes: [0, 1]
-max_tilt_deg: 25

@@ -2,6 +2,7 @@
 id: noetix-e1-lab-01
 label: Noetix E1
 bridge: {id: sdk-e1, kind: SdkE1}
+body_radius_m: 0.4  # added around a dry-run's path: the body with hanging arms, and a step
 
 joints:
   - {name: arm_l1_joint, index: 0}
@@ -54,6 +55,9 @@ limits:
   high_control_max_duration_ms: 1500
   dry_run_lifetime_ms: 300000
   approval_lifetime_ms: 60000
+  # A motion is refused or ended beyond this tilt, and on any other motor code.
+  max_tilt_deg: 25
+  healthy_motor_codes: [0, 1]
 
 # Speed at full stick. Inferred from the vendor's policy scales, and never measured on a robot.
 gaits:

@@ -3,6 +3,7 @@
 id: noetix-e1-sim
 label: Simulated Noetix E1
 bridge: {id: sim-e1, kind: Sim}
+body_radius_m: 0.4
 
 capabilities:
   - {id: observe.telemetry, command_class: Observe, label: Read telemetry}

@@ -3,8 +3,8 @@ id: ros2-robot
 label: A ROS 2 robot
 bridge: {id: ros2, kind: Ros2}
 
-# List your robot's joints, as {name: left_wheel, index: 0}, and each of them must be fresh before it moves.
-# With none listed, any joint state on the topic counts.
+# Copy this file and list your robot's joints, as {name: left_wheel, index: 0}. Each must be fresh before it moves.
+# With none listed the link stays down, since it could not tell your robot's joint states from a simulator's.
 joints: []
 
 capabilities:

@@ -12,7 +12,7 @@ CONNECTIONS = {"http": HTTPConnection, "https": HTTPSConnection}
 TIMEOUT_S = 30
 
 
-class Client:
+class BridgeClient:
     """Follows no proxy and no redirect, so that a token goes only where it was sent."""
 
     def __init__(self, url: str, token: str = "") -> None:

@@ -11,23 +11,23 @@ from aisle_bridge.http.messages import (
     FrameStored,
     HostResponse,
     IntentRecords,
+    IntentResult,
     Operation,
     Receipts,
-    Result,
     SessionStart,
     SessionStop,
-    Signed,
+    SignedRequest,
     StopEvent,
     Submission,
-    problem,
+    error_reply,
     send,
 )
 from aisle_bridge.http.sidecar import LINK_FAILURES, respond, respond_with
 from aisle_bridge.http.stopping import STOP_BODY, record_stop
-from aisle_bridge.intents.dispatcher import Answer
+from aisle_bridge.intents.dispatcher import BridgeAnswer
 from aisle_bridge.intents.ledger import APPROVAL, DRY_RUN
 from aisle_bridge.intents.moonrobo_files import export_path
-from aisle_bridge.intents.records import Call, Intent, Observation, Receipt, TelemetryFrame
+from aisle_bridge.intents.records import Intent, ObservationSession, Receipt, RequestInfo, TelemetryFrame
 from aisle_bridge.intents.service import IntentBridge
 
 NEXT_ACTIONS = {
@@ -51,7 +51,7 @@ OPERATOR = [Depends(HTTPBearer(auto_error=False, scheme_name="operator", descrip
 def host_routes(bridge: IntentBridge) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["host"])
 
-    def unpack(submission: Submission, request: Request) -> tuple[Intent, Call]:
+    def unpack(submission: Submission, request: Request) -> tuple[Intent, RequestInfo]:
         intent = Intent(
             intent_id=submission.intent_id,
             robot_id=submission.robot_id or bridge.profile.id,
@@ -59,7 +59,7 @@ def host_routes(bridge: IntentBridge) -> APIRouter:
             parameters=submission.parameters,
             requested_by=submission.requester,
         )
-        call = Call(
+        call = RequestInfo(
             receipt_id=submission.receipt_id,
             dry_run_id=submission.dry_run_receipt_id,
             approval_id=submission.approval_id,
@@ -69,15 +69,15 @@ def host_routes(bridge: IntentBridge) -> APIRouter:
         )
         return intent, call
 
-    def reply(answer: Answer, request: Request, refused_as: str = "", **more: Any) -> Response:
+    def reply(answer: BridgeAnswer, request: Request, refused_as: str = "", **more: Any) -> Response:
         if (error := answer.error) and not answer.repeated:
             code = error.code if error.code in PASSED_ON else refused_as or error.code
             found = {"cause": error.code, "receipt": answer.receipt}
-            return problem(PASSED_ON.get(code, 400), code, request.scope["path"], answer.message, **found)
+            return error_reply(PASSED_ON.get(code, 400), code, request.scope["path"], answer.message, **found)
         return send(_response(bridge, answer, **more))
 
-    def observed(session: Observation, receipt: Receipt, operation: Operation) -> Response:
-        answer = Answer(receipt=receipt, message=f"The session is {session.status.lower()}.")
+    def observed(session: ObservationSession, receipt: Receipt, operation: Operation) -> Response:
+        answer = BridgeAnswer(receipt=receipt, message=f"The session is {session.status.lower()}.")
         response = respond(bridge, operation, answer.message, session_id=session.session_id, receipt=receipt)
         return send(_response(bridge, answer, bridge_response=response, **_session_fields(session)))
 
@@ -97,6 +97,11 @@ def host_routes(bridge: IntentBridge) -> APIRouter:
         answer = bridge.approve(*unpack(submission, request), bearer(request.headers), submission.note)
         expired = answer.error and answer.error.code == "dry-run-expired"
         return reply(answer, request, "missing-dry-run" if expired else "approval-not-required")
+
+    @router.post("/intents/refuse", response_model=HostResponse, dependencies=OPERATOR)
+    def refuse(submission: Submission, request: Request) -> Response:
+        """Refuses an intent id for good, even if it was approved."""
+        return reply(bridge.refuse(*unpack(submission, request), bearer(request.headers), submission.note), request)
 
     @router.post("/intents/execute", response_model=HostResponse)
     def execute_submission(submission: Submission, request: Request) -> Response:
@@ -135,19 +140,21 @@ def host_routes(bridge: IntentBridge) -> APIRouter:
             return asked
         if answer.error or answer.dispatch is None:
             code = answer.receipt.outcome or answer.receipt.verdict.code
-            return problem(502 if answer.dispatch else 409, code, STOP_PATHS[1], answer.message, receipt=answer.receipt)
+            return error_reply(
+                502 if answer.dispatch else 409, code, STOP_PATHS[1], answer.message, receipt=answer.receipt
+            )
         event = StopEvent(request_id=answer.dispatch.request_id, now_ms=answer.dispatch.created_at_ms)
         return reply(answer, request, event=event)
 
     @router.post("/runtime/release", response_model=HostResponse, dependencies=OPERATOR)
-    def release(request: Request, asked: Signed = Signed()) -> Response:  # noqa: B008
+    def release(request: Request, asked: SignedRequest = SignedRequest()) -> Response:  # noqa: B008
         """Releases the emergency stop."""
         return reply(bridge.release(asked.requester, bearer(request.headers), request.state.stops_seen), request)
 
     return router
 
 
-def _response(bridge: IntentBridge, answer: Answer, **more: Any) -> HostResponse:
+def _response(bridge: IntentBridge, answer: BridgeAnswer, **more: Any) -> HostResponse:
     receipt = answer.receipt
     if dry_run := answer.dry_run:
         more |= {"dry_run": dry_run, "dry_run_path": export_path("dry-run", dry_run.dry_run_receipt_id)}
@@ -168,13 +175,13 @@ def _response(bridge: IntentBridge, answer: Answer, **more: Any) -> HostResponse
         message=answer.message,
         receipt_path=export_path("receipt", receipt.receipt_id),
         receipt=receipt,
-        result=Result.model_validate(result | {"next_action": NEXT_ACTIONS.get(receipt.status, "Stop")}),
+        result=IntentResult.model_validate(result | {"next_action": NEXT_ACTIONS.get(receipt.status, "Stop")}),
         repeated=answer.repeated or None,
         **more,
     )
 
 
-def _session_fields(session: Observation) -> dict[str, Any]:
+def _session_fields(session: ObservationSession) -> dict[str, Any]:
     frame_id, name = session.latest_frame_id, session.session_id
     return {
         "session": session,
@@ -184,4 +191,4 @@ def _session_fields(session: Observation) -> dict[str, Any]:
 
 
 def _unstored(request: Request) -> Response:
-    return problem(500, "storage-failed", request.scope["path"], "The ledger could not store the receipt.")
+    return error_reply(500, "storage-failed", request.scope["path"], "The ledger could not store the receipt.")

@@ -15,14 +15,14 @@ from aisle_bridge.intents.records import (
     Id,
     Intent,
     Millis,
-    Observation,
+    ObservationSession,
     Parameters,
     Receipt,
-    Record,
     Requester,
     TelemetryFrame,
     Text,
     Verdict,
+    WireRecord,
     from_document,
 )
 
@@ -40,11 +40,11 @@ Operation = Literal[
 ]
 
 
-def send(record: Record, status: int = 200) -> Response:
+def send(record: WireRecord, status: int = 200) -> Response:
     return Response(record.text(), status, media_type="application/json")
 
 
-class Problem(Record):
+class ErrorReply(WireRecord):
     code: str
     path: str
     message: str
@@ -53,11 +53,11 @@ class Problem(Record):
     receipt: Receipt | None = None
 
 
-def problem(status: int, code: str, path: str, message: str, **more: Any) -> Response:
-    return send(Problem(code=code, path=path, message=message, **more), status)
+def error_reply(status: int, code: str, path: str, message: str, **more: Any) -> Response:
+    return send(ErrorReply(code=code, path=path, message=message, **more), status)
 
 
-class BridgeRequest(Record):
+class BridgeRequest(WireRecord):
     request_id: Text
     bridge_id: Text
     robot_id: Text
@@ -68,7 +68,7 @@ class BridgeRequest(Record):
     parameters: Parameters = {}  # noqa: RUF012
 
 
-class StopRequest(Record):
+class StopRequest(WireRecord):
     """Every field is optional, and so is the body."""
 
     request_id: Text = ""
@@ -77,7 +77,7 @@ class StopRequest(Record):
     operation: Operation = "EmergencyStop"
 
 
-class Metadata(Record):
+class Metadata(WireRecord):
     bridge_id: str
     kind: BridgeKind
     label: str
@@ -85,7 +85,7 @@ class Metadata(Record):
     read_only: bool
 
 
-class BridgeResponse(Record):
+class BridgeResponse(WireRecord):
     request_id: str
     bridge_id: str
     robot_id: str
@@ -105,14 +105,14 @@ class BridgeResponse(Record):
     errors: tuple[str, ...] = ()
 
 
-class Address(Record):
+class RouteAddress(WireRecord):
     http_method: str
     path: str
 
 
-class Route(Record):
+class Route(WireRecord):
     operation: Operation
-    route: Address
+    route: RouteAddress
     mutates_bridge_state: bool
     requires_intent: bool
     requires_session: bool
@@ -120,7 +120,7 @@ class Route(Record):
     enabled: bool
 
 
-class Contract(Record):
+class BridgeContract(WireRecord):
     protocol_version: int = 1
     bridge_id: str
     robot_id: str
@@ -129,7 +129,7 @@ class Contract(Record):
     routes: list[Route]
 
 
-class Submission(Record):
+class Submission(WireRecord):
     """`now_ms` only names evidence. A `developer_gate` or `telemetry_age_ms` is ignored: the bridge decides both."""
 
     intent_id: Id
@@ -152,26 +152,26 @@ class Submission(Record):
         )
 
 
-class Result(Record):
+class IntentResult(WireRecord):
     intent: Intent
     verdict: Verdict
     receipt: Receipt
     next_action: Literal["Execute", "CollectDryRun", "RequestApproval", "Stop"]
 
 
-class StopEvent(Record):
+class StopEvent(WireRecord):
     request_id: str
     now_ms: Millis
 
 
-class HostResponse(Record):
+class HostResponse(WireRecord):
     """Each `*_path` is where `aisle bridge export` puts that record."""
 
     persisted: bool
     message: str
     receipt_path: str
     receipt: Receipt
-    result: Result
+    result: IntentResult
     repeated: bool | None = None
     dry_run_path: str | None = None
     dry_run: DryRun | None = None
@@ -184,14 +184,14 @@ class HostResponse(Record):
     event: StopEvent | None = None
     observation_path: str | None = None
     telemetry_path: str | None = None
-    session: Observation | None = None
+    session: ObservationSession | None = None
 
 
-class Signed(Record):
+class SignedRequest(WireRecord):
     requester: Requester = Requester()
 
 
-class SessionStop(Signed):
+class SessionStop(SignedRequest):
     """The bridge counts a session's frames itself, and ignores the caller's count."""
 
     receipt_id: Text = ""
@@ -201,15 +201,15 @@ class SessionStart(SessionStop):
     session_id: Id
 
 
-class FrameStored(Record):
+class FrameStored(WireRecord):
     persisted: bool = True
     observation_path: str
     telemetry_path: str
-    session: Observation
+    session: ObservationSession
     frame: TelemetryFrame
 
 
-class IntentRecords(Record):
+class IntentRecords(WireRecord):
     """The newest records of one intent id."""
 
     dry_run: DryRun | None = None
@@ -217,5 +217,5 @@ class IntentRecords(Record):
     execution: Receipt | None = None
 
 
-class Receipts(Record):
+class Receipts(WireRecord):
     receipts: list[Receipt]

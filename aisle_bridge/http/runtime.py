@@ -14,7 +14,7 @@ from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
 from aisle_bridge.intents.service import IntentBridge
-from aisle_bridge.intents.settings import Settings
+from aisle_bridge.intents.settings import BridgeSettings
 
 AISLE = (sys.executable, "-m", "aisle_bridge.cli")
 PACKAGE_ROOT = Path(__file__).parents[2]
@@ -41,9 +41,9 @@ wait "$bridge"
 
 
 @dataclass(frozen=True)
-class Runtime:
+class BridgeRuntime:
     bridge: IntentBridge
-    settings: Settings
+    settings: BridgeSettings
     host: str
     port: int
 
@@ -77,7 +77,7 @@ class Runtime:
             "spec": sidecar | spec | {"mode": bridge.mode, "supervision": "Manual"},
             "status": sidecar | status | {"command_path": sys.executable, "command_available": True},
             "runtime": self._runtime()
-            | {"command_path": _absolute(self.settings.outbox), "processes": [self._process()]},
+            | {"command_path": _absolute(self.settings.options.get("outbox")), "processes": [self._process()]},
         }
 
     def plan(self) -> dict[str, Any]:
@@ -95,7 +95,13 @@ class Runtime:
             "detail": "Running.",
         }
         steps: list[tuple[str, str, str, Sequence[str], str]] = [
-            ("ValidateManifest", "Complete", str(self.settings.profile), [], "Load the robot's profile."),
+            (
+                "ValidateManifest",
+                "Complete",
+                str(self.settings.profile or self.bridge.link.default_profile),
+                [],
+                "Load the robot's profile.",
+            ),
             ("StartProcess", "Complete", self.url, self.command, "Start the bridge."),
             ("ProbeHealth", "Complete" if ready else "Blocked", health_url, [], "Wait for fresh telemetry."),
             ("StopProcess", "Pending", self.url, [], "Send SIGTERM, which ends any motion first."),
@@ -133,7 +139,7 @@ class Runtime:
             "runtime_id": f"{profile.id}:{profile.bridge.id}:runtime",
             "robot_id": profile.id,
             "bridge_id": profile.bridge.id,
-            "snapshot_path": _absolute(self.settings.snapshot),
+            "snapshot_path": _absolute(self.settings.options.get("snapshot")),
             "bridge_base_url": self.url,
         }
 
@@ -151,5 +157,5 @@ class Runtime:
         }
 
 
-def _absolute(path: Path | None) -> str:
-    return str(path.absolute()) if path else ""
+def _absolute(path: Path | str | None) -> str:
+    return str(Path(path).absolute()) if path else ""

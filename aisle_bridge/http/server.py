@@ -4,53 +4,45 @@ import gc
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import uvicorn
 
 from aisle_bridge.http.app import make_app
-from aisle_bridge.http.runtime import Runtime
+from aisle_bridge.http.connections import ACCEPTS_PER_TURN, KEEP_ALIVE_S, PreviewingListener, capped_protocol
+from aisle_bridge.http.runtime import BridgeRuntime
 from aisle_bridge.intents.refusals import BridgeError
 from aisle_bridge.intents.service import IntentBridge
-from aisle_bridge.intents.settings import Settings
+from aisle_bridge.intents.settings import BridgeSettings
 
 
 def favour_stops() -> None:
-    """Tunes a process that holds a bridge, once it has started: nothing may keep the interpreter from a stop."""
+    """Tunes a process that holds a bridge, once it has started: no other thread may hold the interpreter for long."""
     sys.setswitchinterval(0.0002)  # a busy dry-run yields after this long, not after 5 ms
     gc.freeze()  # a full collection over the imported modules would pause every thread
 
 
-class _Listener(socket.socket):
-    """Shows each new connection's first bytes to `preview`, four turns of the event loop before they are routed."""
-
-    preview: Callable[[bytes], None]
-
-    def accept(self) -> tuple[socket.socket, Any]:
-        connection, address = super().accept()
-        with suppress(OSError):
-            self.preview(connection.recv(4096, socket.MSG_PEEK | socket.MSG_DONTWAIT))
-        return connection, address
-
-
 @contextmanager
-def serving(bridge: IntentBridge, settings: Settings, host: str, port: int) -> Iterator[str]:
+def serving(bridge: IntentBridge, settings: BridgeSettings, host: str, port: int) -> Iterator[str]:
     """Yields the URL, which takes connections at once. Port 0 picks a free one."""
     try:
         bound = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
         raise BridgeError("cannot-listen", f"Cannot listen on {host} port {port}: {error}") from error
-    with _Listener(fileno=bound.detach()) as listener:
+    with PreviewingListener(fileno=bound.detach()) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 1)  # accept once the request has arrived
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        runtime = Runtime(bridge, settings, host, listener.getsockname()[1])
+        listener.listen()
+        runtime = BridgeRuntime(bridge, settings, host, listener.getsockname()[1])
         guard = make_app(runtime)
         listener.preview = guard.halt_if_stop
         config = uvicorn.Config(
             guard,
             loop="asyncio",
+            http=capped_protocol(),
+            backlog=ACCEPTS_PER_TURN,
+            timeout_keep_alive=KEEP_ALIVE_S,
             lifespan="off",
             ws="none",
             log_config=None,

@@ -8,21 +8,22 @@ from pydantic import BeforeValidator
 
 from aisle_bridge.http.document import frame_document, health_document
 from aisle_bridge.http.messages import (
-    Address,
+    BridgeContract,
     BridgeRequest,
     BridgeResponse,
-    Contract,
     Metadata,
     Operation,
     Route,
+    RouteAddress,
     StopRequest,
     send,
 )
 from aisle_bridge.http.stopping import STOP_BODY, record_stop
-from aisle_bridge.intents.dispatcher import Answer
-from aisle_bridge.intents.records import Call, Requester
+from aisle_bridge.intents.dispatcher import BridgeAnswer
+from aisle_bridge.intents.records import Requester, RequestInfo
 from aisle_bridge.intents.refusals import Refusal
 from aisle_bridge.intents.service import IntentBridge
+from aisle_bridge.intents.sessions import SessionRefusal
 
 PATHS: dict[Operation, str] = {
     "Contract": "/contract",
@@ -55,7 +56,7 @@ def respond(bridge: IntentBridge, operation: Operation, message: str, **more: An
     return BridgeResponse(operation=operation, message=message, **(ours | more))
 
 
-def respond_with(bridge: IntentBridge, operation: Operation, answer: Answer, **more: Any) -> BridgeResponse:
+def respond_with(bridge: IntentBridge, operation: Operation, answer: BridgeAnswer, **more: Any) -> BridgeResponse:
     if error := answer.error:
         failed = error.code in LINK_FAILURES and not answer.repeated
         more |= {"status": "Error" if failed else "Rejected", "code": error.code, "errors": (str(error),)}
@@ -71,12 +72,12 @@ def sidecar_routes(bridge: IntentBridge) -> APIRouter:
         given = asked.model_dump(include={"request_id", "bridge_id", "robot_id", "session_id"})
         return {key: value for key, value in given.items() if value}
 
-    def turn_away(asked: BridgeRequest | StopRequest, code: str, message: str, **more: Any) -> Response:
+    def reject(asked: BridgeRequest | StopRequest, code: str, message: str, **more: Any) -> Response:
         status = "Rejected" if code == "operation-mismatch" else "Error"
         more |= {"status": status, "code": code, "errors": (message,)}
         return send(respond(bridge, asked.operation, message, **echo(asked), **more), 400)
 
-    def misaddressed(asked: BridgeRequest | StopRequest, operation: Operation) -> tuple[str, str] | None:
+    def address_mismatch(asked: BridgeRequest | StopRequest, operation: Operation) -> tuple[str, str] | None:
         if asked.operation != operation:
             return "operation-mismatch", f"This route serves {operation}, not {asked.operation}."
         if asked.bridge_id not in ("", profile.bridge.id):
@@ -85,16 +86,16 @@ def sidecar_routes(bridge: IntentBridge) -> APIRouter:
             return "robot-mismatch", f"This bridge serves '{profile.id}', not '{asked.robot_id}'."
         return None
 
-    def reply(asked: BridgeRequest | StopRequest, answer: Answer) -> Response:
+    def reply(asked: BridgeRequest | StopRequest, answer: BridgeAnswer) -> Response:
         response = respond_with(bridge, asked.operation, answer, **echo(asked))
         return send(response, 500 if response.status == "Error" else 200)
 
     def decide(asked: BridgeRequest, operation: Operation) -> Response:
-        if wrong := misaddressed(asked, operation):
-            return turn_away(asked, *wrong)
+        if wrong := address_mismatch(asked, operation):
+            return reject(asked, *wrong)
         if (intent := asked.intent) is None:
-            return turn_away(asked, "missing-intent", "The request holds no intent.")
-        call = Call(
+            return reject(asked, "missing-intent", "The request holds no intent.")
+        call = RequestInfo(
             request_id=asked.request_id,
             dry_run_id=asked.parameters.get("dry_run_receipt_id", ""),
             approval_id=asked.parameters.get("approval_id", ""),
@@ -104,25 +105,27 @@ def sidecar_routes(bridge: IntentBridge) -> APIRouter:
         if intent.robot_id != profile.id or profile.capability(intent.capability) is None:
             denied = bridge.evaluate(intent, call)
             if denied.error:
-                return turn_away(asked, denied.error.code, denied.message, receipt=denied.receipt)
+                return reject(asked, denied.error.code, denied.message, receipt=denied.receipt)
         return reply(asked, (bridge.execute if operation == "ExecuteIntent" else bridge.dry_run)(intent, call))
 
     def observe(asked: BridgeRequest, operation: Operation, path_id: str | None = None) -> Response:
-        if wrong := misaddressed(asked, operation):
-            return turn_away(asked, *wrong)
-        if asked.session_id is None:
-            return turn_away(asked, "missing-session", "The request holds no session_id.")
-        if path_id not in (None, asked.session_id):
-            return turn_away(asked, "session-mismatch", "The path and session_id name different sessions.")
-        by = Requester(kind="http", id=asked.request_id)
+        by, wrong = Requester(kind="http", id=asked.request_id), address_mismatch(asked, operation)
+        if not wrong and asked.session_id is None:
+            wrong = "missing-session", "The request holds no session_id."
+        if not wrong and path_id not in (None, asked.session_id):
+            wrong = "session-mismatch", "The path and session_id name different sessions."
+        session_id = asked.session_id or ""
+        if wrong:
+            step = "start" if operation == "StartObserve" else "stop"
+            return reject(asked, *wrong, receipt=bridge.sessions.refuse(session_id, step, by, Refusal(*wrong)))
         try:
             if operation == "StartObserve":
-                session, receipt = bridge.sessions.start(asked.session_id, by, record=True)
+                session, receipt = bridge.sessions.start(session_id, by, record=True)
             else:
-                session, receipt = bridge.sessions.stop(asked.session_id, by)
-        except Refusal as refusal:
-            return send(respond(bridge, operation, str(refusal), status="Rejected", code=refusal.code, **echo(asked)))
-        return reply(asked, Answer(receipt=receipt, message=f"The session is {session.status.lower()}."))
+                session, receipt = bridge.sessions.stop(session_id, by)
+        except SessionRefusal as refusal:
+            return reply(asked, BridgeAnswer(receipt=refusal.receipt, message=str(refusal), error=refusal))
+        return reply(asked, BridgeAnswer(receipt=receipt, message=f"The session is {session.status.lower()}."))
 
     def enveloping(operation: Operation) -> BeforeValidator:
         """Lets a bare intent in the document's form stand for its request."""
@@ -149,13 +152,15 @@ def sidecar_routes(bridge: IntentBridge) -> APIRouter:
         found = bridge.health()
         return send(respond(bridge, "Health", found.detail or "The bridge is healthy.", health=found))
 
-    @router.get(PATHS["Contract"], response_model=Contract)
+    @router.get(PATHS["Contract"], response_model=BridgeContract)
     async def contract() -> Response:
         """What a caller may ask of this bridge."""
         routes = [
             Route(
                 operation=operation,
-                route=Address(http_method="POST" if operation in SESSIONS + INTENTS + MOVING else "GET", path=path),
+                route=RouteAddress(
+                    http_method="POST" if operation in SESSIONS + INTENTS + MOVING else "GET", path=path
+                ),
                 mutates_bridge_state=operation in SESSIONS + INTENTS + MOVING,
                 requires_intent=operation in INTENTS,
                 requires_session=operation in SESSIONS,
@@ -165,7 +170,7 @@ def sidecar_routes(bridge: IntentBridge) -> APIRouter:
             for operation, path in PATHS.items()
         ]
         names: dict[str, Any] = {"bridge_id": profile.bridge.id, "robot_id": profile.id}
-        return send(Contract(kind=bridge.link.kind, read_only=read_only, routes=routes, **names))
+        return send(BridgeContract(kind=bridge.link.kind, read_only=read_only, routes=routes, **names))
 
     @router.get(PATHS["Metadata"], response_model=BridgeResponse)
     async def metadata() -> Response:
@@ -202,8 +207,8 @@ def sidecar_routes(bridge: IntentBridge) -> APIRouter:
         answer, asked = await record_stop(bridge, request)
         if isinstance(asked, Response):
             return asked
-        if wrong := misaddressed(asked, "EmergencyStop"):
-            return turn_away(asked, wrong[0], f"{wrong[1]} Its own robot: {answer.message}", receipt=answer.receipt)
+        if wrong := address_mismatch(asked, "EmergencyStop"):
+            return reject(asked, wrong[0], f"{wrong[1]} Its own robot: {answer.message}", receipt=answer.receipt)
         return reply(asked, answer)
 
     return router

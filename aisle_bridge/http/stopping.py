@@ -7,9 +7,9 @@ from fastapi import Request, Response
 from pydantic import ValidationError
 
 from aisle_bridge.http.guard import body_name
-from aisle_bridge.http.messages import StopRequest, problem
-from aisle_bridge.intents.dispatcher import Answer
-from aisle_bridge.intents.records import Call, Requester
+from aisle_bridge.http.messages import StopRequest, error_reply
+from aisle_bridge.intents.dispatcher import BridgeAnswer
+from aisle_bridge.intents.records import Requester, RequestInfo
 from aisle_bridge.intents.refusals import explain
 from aisle_bridge.intents.service import IntentBridge
 
@@ -18,7 +18,7 @@ STOP_BODY: dict[str, Any] = {
 }
 
 
-async def record_stop(bridge: IntentBridge, request: Request) -> tuple[Answer, StopRequest | Response]:
+async def record_stop(bridge: IntentBridge, request: Request) -> tuple[BridgeAnswer, StopRequest | Response]:
     """The stop's answer, and its request or else the reply to a body that made no sense."""
     path, failure = request.url.path, None
     try:
@@ -26,11 +26,11 @@ async def record_stop(bridge: IntentBridge, request: Request) -> tuple[Answer, S
     except ValidationError as error:
         asked, failure = StopRequest(), error
     by = Requester(kind="http", id=request.client.host if request.client else "")
-    call = Call(request_id=asked.request_id, method="POST", path=path)
+    call = RequestInfo(request_id=asked.request_id, method="POST", path=path)
     # A limiter of its own: the shared threads may all be busy with dry-runs.
     answer = await to_thread.run_sync(bridge.stop, by, call, limiter=CapacityLimiter(1))
     if failure is None:
         return answer, asked
     stage = "parse" if failure.errors()[0]["type"] == "json_invalid" else "decode"
     message = f"{answer.message} The body was not understood: {explain(failure)}"
-    return answer, problem(400, f"{stage}-{body_name(path)}", path, message, receipt=answer.receipt)
+    return answer, error_reply(400, f"{stage}-{body_name(path)}", path, message, receipt=answer.receipt)

@@ -2,23 +2,33 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable
-from concurrent import futures
 from dataclasses import dataclass, field
 from functools import partial
 
-from aisle_bridge.intents.clock import Clock
+from aisle_bridge.intents.clock import Clock, wait_until
+from aisle_bridge.intents.end_pose import end_pose, wait_for_rest
 from aisle_bridge.intents.gate import PARAMETERS, Gate, asks_for, parse_motion
 from aisle_bridge.intents.interlock import Interlock
-from aisle_bridge.intents.latch import Latch
-from aisle_bridge.intents.ledger import DISPATCH, EXECUTION, FEEDBACK, RECEIPT, Entry, Ledger
-from aisle_bridge.intents.links.interface import Ending, Motion
+from aisle_bridge.intents.latch import StopLatch
+from aisle_bridge.intents.ledger import DISPATCH, EXECUTION, FEEDBACK, RECEIPT, Ledger, LedgerEntry
+from aisle_bridge.intents.links.interface import Motion, MotionEnd
+from aisle_bridge.intents.paths import PlanarPose
 from aisle_bridge.intents.profile import STOP
-from aisle_bridge.intents.records import Approval, Call, Dispatch, DryRun, Intent, Receipt, Requester, TelemetryFrame
+from aisle_bridge.intents.records import (
+    Approval,
+    Dispatch,
+    DryRun,
+    Intent,
+    Receipt,
+    Requester,
+    RequestInfo,
+    TelemetryFrame,
+)
 from aisle_bridge.intents.refusals import BridgeError, Refusal
 
 STOP_STORE_WAIT_S = 0.5
+FEEDBACK_WAIT_S = 0.25
 log = logging.getLogger(__name__)
 
 type Clearance = Callable[[], tuple[Motion, Approval, str]]
@@ -26,7 +36,7 @@ type Clearance = Callable[[], tuple[Motion, Approval, str]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answer:
+class BridgeAnswer:
     """The bridge's reply to one request. Each has a receipt, and `error` says why it was not done."""
 
     receipt: Receipt
@@ -44,21 +54,20 @@ class Answer:
 class Dispatcher:
     gate: Gate
     interlock: Interlock
-    latch: Latch
+    latch: StopLatch
     ledger: Ledger
     clock: Clock
     frame: Callable[[], TelemetryFrame | None]
     _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
+    _latest_motion: str = ""
 
-    def recover(self) -> None:
-        """Ends what a crash left running. The stop goes out before the receipt changes, in case of another crash."""
-        for receipt in self.ledger.unfinished(EXECUTION):
-            self.interlock.zero(f"{receipt.intent.intent_id}-recovered")
-            detail = "The bridge died during this motion. How far the robot moved is not known."
-            failed = receipt.model_copy(update={"status": "Failed", "outcome": "interrupted", "bridge_error": detail})
-            self.ledger.put_later(EXECUTION.entry(receipt.intent.intent_id, failed)).result()
+    def close_unfinished(self, receipt: Receipt) -> None:
+        """Ends the receipt of a motion that a crash left running. `Handover` has dealt with the stop."""
+        detail = "The bridge died during this motion. How far the robot moved is not known."
+        failed = receipt.model_copy(update={"status": "Failed", "outcome": "interrupted", "bridge_error": detail})
+        self.ledger.put_later(EXECUTION.entry(receipt.intent.intent_id, failed)).result()
 
-    def execute(self, intent: Intent, call: Call, clear: Clearance) -> Answer:
+    def execute(self, intent: Intent, call: RequestInfo, clear: Clearance) -> BridgeAnswer:
         """Dispatches an intent id at most once. Raises BridgeError if it was not dispatched."""
         with self._one_at_a_time:
             if first := self.ledger.latest(EXECUTION, intent.intent_id):
@@ -77,20 +86,21 @@ class Dispatcher:
                 DISPATCH.entry(intent.intent_id, dispatch),
                 *self._feedback(receipt, dispatch),
             )
-            on_end = partial(self._finish, receipt, dispatch)
+            self._latest_motion = intent.intent_id
+            on_end = partial(self._finish, receipt, dispatch, self.gate.link.pose())
             try:
                 # The commit can take long, so everything is checked again after it.
                 motion, _, permit = clear()
                 artifacts = self.interlock.start(motion, permit, on_end)
             except Exception as error:
                 code = error.code if isinstance(error, BridgeError) else "internal-error"
-                on_end(Ending(code, f"Cancelled before the robot was commanded. {error}"), 0, [])
+                on_end(MotionEnd(code, f"Cancelled before the robot was commanded. {error}"), 0, [])
                 artifacts = []
             receipt = self.ledger.latest(EXECUTION, intent.intent_id) or receipt
         receipt = receipt.model_copy(update={"artifact_paths": artifacts})
         return self._answer(receipt, dispatch, self._frame_after(receipt))
 
-    def stop(self, by: Requester, call: Call) -> Answer:
+    def stop(self, by: Requester, call: RequestInfo) -> BridgeAnswer:
         """Stops first, then records. A disk that fails or hangs only makes the answer say so."""
         request_id = call.request_id or f"request-emergency-stop-{self.clock.wall_ms()}"
         intent_id = f"intent-{request_id[:170]}-emergency-stop"
@@ -107,20 +117,22 @@ class Dispatcher:
         latched = self.latch.save()
         entries = RECEIPT.entry(intent_id, receipt), DISPATCH.entry(intent_id, dispatch), *feedback
         stored = self.ledger.put_later(*entries)
-        done, _ = futures.wait((latched, stored), STOP_STORE_WAIT_S)
-        if not (latched in done and latched.result()):
+        wait_until(lambda: latched.done() and stored.done(), STOP_STORE_WAIT_S, poll_s=0.001)
+        if not (latched.done() and latched.result()):
             message += " The disk has not taken the latch: do not restart the bridge."
+        if not (is_stored := stored.done() and stored.result()):
+            message += " Its receipt is not stored yet, and waits in memory until the disk takes it."
         log.warning("Emergency stop from %s %s. %s", by.kind, by.id, message)
-        return Answer(
+        return BridgeAnswer(
             receipt=receipt,
             message=message,
             error=BridgeError("stop-undelivered", failure) if failure else None,
-            stored=stored in done and stored.result(),
+            stored=is_stored,
             dispatch=dispatch,
             frame=_echo(self.frame(), receipt, dispatch),
         )
 
-    def _repeat(self, intent: Intent, first: Receipt) -> Answer:
+    def _repeat(self, intent: Intent, first: Receipt) -> BridgeAnswer:
         if not asks_for(intent, parse_motion(first.intent), first.intent.robot_id):
             raise Refusal("intent-id-used", f"'{intent.intent_id}' was already dispatched as another request.")
         dispatch = self.ledger.latest(DISPATCH, intent.intent_id)
@@ -128,10 +140,10 @@ class Dispatcher:
 
     def _answer(
         self, receipt: Receipt, dispatch: Dispatch | None, frame: TelemetryFrame | None, repeated: bool = False
-    ) -> Answer:
+    ) -> BridgeAnswer:
         failure = receipt.bridge_error
         message = failure or f"Accepted. The motion is {receipt.outcome}."
-        return Answer(
+        return BridgeAnswer(
             receipt=receipt,
             message=f"Already dispatched, so nothing moved now. {message}" if repeated else message,
             error=BridgeError(receipt.outcome or "failed", failure) if failure else None,
@@ -140,31 +152,57 @@ class Dispatcher:
             frame=_echo(frame, receipt, dispatch) if dispatch else frame,
         )
 
-    def _finish(self, receipt: Receipt, dispatch: Dispatch, ending: Ending, moved_ms: int, made: list[str]) -> None:
-        feedback, completed = self._feedback(receipt, dispatch), ending.outcome == "completed"
+    def _finish(
+        self,
+        receipt: Receipt,
+        dispatch: Dispatch,
+        start: PlanarPose | None,
+        end: MotionEnd,
+        moved_ms: int,
+        made: list[str],
+    ) -> None:
+        feedback, completed = self._feedback(receipt, dispatch), end.outcome == "completed"
+        stopped = self.gate.link.pose()
         ended = {
             "status": "Executed" if completed else "Failed",
-            "outcome": ending.outcome,
-            "bridge_error": None if completed else ending.detail or ending.outcome,
+            "outcome": end.outcome,
+            "bridge_error": None if completed else end.detail or end.outcome,
             "ended_at_ms": self.clock.wall_ms(),
             "moved_ms": moved_ms,
+            "end_pose": start and stopped and end_pose(start, stopped, at_rest=False),
             "telemetry_frame_count": receipt.telemetry_frame_count + len(feedback),
             "artifact_paths": made,
         }
-        self.ledger.put_later(EXECUTION.entry(receipt.intent.intent_id, receipt.model_copy(update=ended)), *feedback)
+        receipt = receipt.model_copy(update=ended)
+        self.ledger.put_later(EXECUTION.entry(receipt.intent.intent_id, receipt), *feedback)
+        if start and stopped:
+            threading.Thread(target=self._record_rest, args=(receipt, start), name="end-pose", daemon=True).start()
+
+    def _record_rest(self, receipt: Receipt, start: PlanarPose) -> None:
+        def read() -> PlanarPose | None:
+            undisturbed = self.interlock.active and self._latest_motion == receipt.intent.intent_id
+            return self.gate.link.pose() if undisturbed else None
+
+        if rest := wait_for_rest(read):
+            rested = receipt.model_copy(update={"end_pose": end_pose(start, rest, at_rest=True)})
+            self.ledger.put_later(EXECUTION.entry(receipt.intent.intent_id, rested))
 
     def _frame_after(self, receipt: Receipt) -> TelemetryFrame | None:
         """MoonRobo takes only a frame captured after the dispatch as feedback, so this waits for the next one."""
-        deadline = time.monotonic() + self.gate.profile.limits.telemetry_freshness_ms / 1000
-        while (frame := self.frame()) and frame.captured_at_ms < receipt.started_at_ms and time.monotonic() < deadline:
-            time.sleep(0.002)
-        return frame
+        frames: list[TelemetryFrame | None] = []
 
-    def _feedback(self, receipt: Receipt, dispatch: Dispatch) -> list[Entry]:
+        def is_new() -> bool:
+            frames[:] = [frame := self.frame()]
+            return frame is None or frame.captured_at_ms >= receipt.started_at_ms
+
+        wait_until(is_new, min(self.gate.profile.limits.telemetry_freshness_ms / 1000, FEEDBACK_WAIT_S), poll_s=0.002)
+        return frames[0]
+
+    def _feedback(self, receipt: Receipt, dispatch: Dispatch) -> list[LedgerEntry]:
         frame = _echo(self.frame(), receipt, dispatch)
         return [FEEDBACK.entry(receipt.intent.intent_id, frame)] if frame else []
 
-    def _dispatch(self, receipt: Receipt, call: Call, operation: str, message: str) -> Dispatch:
+    def _dispatch(self, receipt: Receipt, call: RequestInfo, operation: str, message: str) -> Dispatch:
         request_id = call.request_id or f"request-execute-{receipt.intent.intent_id}-{receipt.started_at_ms}"
         return Dispatch(
             dispatch_id=f"dispatch-{request_id}",

@@ -2,18 +2,18 @@
 
 from aisle_bridge.intents.clock import Clock
 from aisle_bridge.intents.gate import asks_for
-from aisle_bridge.intents.latch import Latch
-from aisle_bridge.intents.ledger import APPROVAL, DRY_RUN, Kind, Ledger
+from aisle_bridge.intents.latch import StopLatch
+from aisle_bridge.intents.ledger import APPROVAL, DRY_RUN, Ledger, RecordKind
 from aisle_bridge.intents.links.interface import Motion
 from aisle_bridge.intents.profile import Profile
-from aisle_bridge.intents.records import Approval, Call, DryRun, Validity
+from aisle_bridge.intents.records import Approval, DryRun, RequestInfo, Validity
 from aisle_bridge.intents.refusals import Refusal
 
 
 class Evidence:
     """Evidence is found by intent id, since MoonRobo's client names none. Ids that a caller does name must match."""
 
-    def __init__(self, profile: Profile, ledger: Ledger, latch: Latch, clock: Clock, setup: str) -> None:
+    def __init__(self, profile: Profile, ledger: Ledger, latch: StopLatch, clock: Clock, setup: str) -> None:
         self.profile, self.ledger, self.latch, self.clock, self._setup = profile, ledger, latch, clock, setup
 
     def validity(self, lifetime_ms: int, permit: str = "") -> Validity:
@@ -30,7 +30,7 @@ class Evidence:
         self._require_fresh(dry_run.validity, DRY_RUN.name)
         return dry_run
 
-    def approval(self, motion: Motion, call: Call) -> tuple[Approval, str]:
+    def approval(self, motion: Motion, call: RequestInfo) -> tuple[Approval, str]:
         """The open approval of exactly this motion, and the permit that it was given under. Raises Refusal."""
         self.dry_run(motion, call.dry_run_id)
         approval = self._matching(APPROVAL, motion, call.approval_id)
@@ -39,10 +39,10 @@ class Evidence:
         self.dry_run(motion, approval.dry_run_receipt_id)
         permit = self._require_fresh(approval.validity, APPROVAL.name).permit
         if permit != self.latch.permit:
-            raise Refusal("approval-voided", "An emergency stop came after the approval. Approve again.")
+            raise Refusal("approval-voided", "A stop or a crash came after the approval. Approve again.")
         return approval, permit
 
-    def _matching[R: (DryRun, Approval)](self, kind: Kind[R], motion: Motion, named: str) -> R:
+    def _matching[R: (DryRun, Approval)](self, kind: RecordKind[R], motion: Motion, named: str) -> R:
         for record in self.ledger.find(kind, motion.intent_id, named):
             if asks_for(record.intent, motion, self.profile.id):
                 return record

@@ -2,13 +2,24 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from aisle_bridge.errors import suggest
-from aisle_bridge.intents.links.interface import Link, Motion
+from aisle_bridge.intents.links.interface import Motion, MotionEnd, RobotLink
 from aisle_bridge.intents.profile import ALLOWLIST, STOP, Limits, Profile
-from aisle_bridge.intents.records import Decision, Intent, Reason, Receipt, Status, Verdict
+from aisle_bridge.intents.records import (
+    POSITION_UNKNOWN,
+    Decision,
+    Intent,
+    Reason,
+    Receipt,
+    ReceiptStatus,
+    TelemetryFrame,
+    Verdict,
+)
 from aisle_bridge.intents.refusals import BridgeError, LinkError, Refusal
+from aisle_bridge.tilt import tilt_deg
 
 DEFAULT_DURATION_MS = {"walk": 1000, "run": 800}
 PARAMETERS = ("x", "yaw", "duration_ms")
@@ -28,6 +39,9 @@ _REASONS: dict[str, Reason] = {
     "developer-gate-required": "DeveloperGateRequired",
     "invalid-parameter": "InvalidParameter",
     "intent-id-used": "InvalidParameter",
+    "operator-refused": "InvalidParameter",
+    "observation-not-allowed": "InvalidParameter",
+    "observation-not-active": "InvalidParameter",
     "motion-limit-exceeded": "MotionLimitExceeded",
     "predicted-hazard": "MotionLimitExceeded",
     "missing-dry-run": "DryRunMissing",
@@ -43,7 +57,7 @@ _DECISIONS: dict[Reason, Decision] = {
     "DryRunMissing": "DryRunRequired",
     "ApprovalMissing": "ApprovalRequired",
 }
-_STATUSES: dict[Decision, Status] = {
+_STATUSES: dict[Decision, ReceiptStatus] = {
     "Deny": "Denied",
     "DryRunRequired": "WaitingForDryRun",
     "ApprovalRequired": "WaitingForApproval",
@@ -54,7 +68,7 @@ _STATUSES: dict[Decision, Status] = {
 @dataclass(frozen=True)
 class Gate:
     profile: Profile
-    link: Link
+    link: RobotLink
 
     def check(self, intent: Intent, blocked: Refusal | None = None) -> Motion | None:
         """The motion that the intent asks for, if any. `blocked` is why nothing may move now. Raises Refusal."""
@@ -63,10 +77,7 @@ class Gate:
             raise Refusal("robot-mismatch", f"This bridge serves '{profile.id}', not '{intent.robot_id}'.")
         if name == STOP:
             return None
-        try:
-            age_ms = self.link.age_ms()
-        except LinkError as error:
-            raise Refusal("bridge-unavailable", f"The link is down ({error.code}): {error}") from error
+        age_ms = _from_link(self.link.age_ms)
         capability = profile.capability(name)
         if capability is None:
             hint = suggest(name, (each.id for each in profile.capabilities))
@@ -87,8 +98,10 @@ class Gate:
         _check_limits(motion, profile.limits)
         if blocked:
             raise blocked
-        if objection := self.link.objection(motion):
-            raise Refusal("robot-not-ready", objection)
+        if fault := robot_fault(_from_link(self.link.frame), profile.limits):
+            raise Refusal("robot-not-ready", fault.detail)
+        if why_not_ready := self.link.why_not_ready(motion):
+            raise Refusal("robot-not-ready", why_not_ready)
         return motion
 
     def receipt(self, intent: Intent, receipt_id: str, at_ms: int, cause: BridgeError | None = None) -> Receipt:
@@ -124,6 +137,22 @@ def staleness(age_ms: int | None, limits: Limits) -> str | None:
     return None
 
 
+def robot_fault(frame: TelemetryFrame | None, limits: Limits) -> MotionEnd | None:
+    """Why a robot that reports this must not move. It refuses a motion, and ends one, on every link."""
+    if frame is None:
+        return None
+    if frame.imu and (tilt := tilt_deg(frame.imu.orientation)) > limits.max_tilt_deg:
+        cause = f"The robot is tilted by {tilt:.0f} degrees, over the limit of {limits.max_tilt_deg:g}."
+        return MotionEnd("tilt", cause)
+    harmless = {None, "", POSITION_UNKNOWN, *(f"sdk-error-{code}" for code in limits.healthy_motor_codes)}
+    for joint in frame.joints:
+        if joint.error not in harmless:
+            return MotionEnd("motor-error", f"Motor {joint.index} ({joint.name}) reports {joint.error}.")
+    if frame.errors:
+        return MotionEnd("robot-error", f"The robot reports: {'; '.join(frame.errors)!r:.400}.")
+    return None
+
+
 def parse_motion(intent: Intent) -> Motion:
     gait, given = ALLOWLIST.get(intent.capability), intent.parameters
     if gait is None:
@@ -143,6 +172,13 @@ def asks_for(intent: Intent, motion: Motion, robot_id: str) -> bool:
         return intent.robot_id == robot_id and parse_motion(intent) == motion
     except Refusal:
         return False
+
+
+def _from_link[T](read: Callable[[], T]) -> T:
+    try:
+        return read()
+    except LinkError as error:
+        raise Refusal("bridge-unavailable", f"The link is down ({error.code}): {error}") from error
 
 
 def _axis(given: dict[str, str], name: str) -> float:

@@ -7,13 +7,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from aisle_bridge.files import CONFIG_DIR, Config, YamlFile
-from aisle_bridge.intents.records import BridgeKind, Id
+from aisle_bridge.intents.records import BridgeKind, Id, Mode
 
-DEFAULT_PROFILE = CONFIG_DIR / "e1_profile.yaml"
 STOP = "control.emergency.stop"
 
-type Gait = Literal["walk", "run"]
-ALLOWLIST: dict[str, Gait] = {"control.high.walk": "walk", "control.high.run": "run"}
+type GaitName = Literal["walk", "run"]
+ALLOWLIST: dict[str, GaitName] = {"control.high.walk": "walk", "control.high.run": "run"}
 """The only capabilities that ever reach a robot, whatever a profile enables."""
 
 
@@ -22,12 +21,10 @@ def capability_id(name: str) -> str:
     return name if "." in name or not name else f"control.high.{name}"
 
 
-def find_profile(link: str, given: str | Path | None) -> Path:
-    """The file that was given, or the built-in profile of that name, or else the link's own."""
-    name = str(given or {"ros2": "ros2", "sim": "e1_sim"}.get(link, "e1"))
-    if name in ("e1", "e1_sim", "ros2") and not (given and Path(given).is_file()):
-        return CONFIG_DIR / f"{name}_profile.yaml"
-    return Path(name)
+def find_profile(given: str | Path) -> Path:
+    """The file of that name if there is one, and otherwise the built-in profile of that name."""
+    built_in = {path.name.removesuffix("_profile.yaml"): path for path in CONFIG_DIR.glob("*_profile.yaml")}
+    return Path(given) if Path(given).is_file() else built_in.get(str(given), Path(given))
 
 
 def _is_control(fields: dict[str, Any]) -> bool:
@@ -59,8 +56,11 @@ class Limits(Config):
     high_control_max_duration_ms: PositiveInt = 1500
     dry_run_lifetime_ms: PositiveInt = 300_000
     approval_lifetime_ms: PositiveInt = 60_000
-    default_mode: str = "read-only"
-    """Ignored: only whoever starts the bridge can leave read-only mode."""
+    max_tilt_deg: Annotated[float, Field(gt=0, le=180)] = 25
+    healthy_motor_codes: tuple[int, ...] = (0, 1)
+    """The vendor's codes that a working motor reports."""
+    default_mode: Mode = "read-only"
+    """The mode of a bridge that is started without one."""
 
 
 class Speeds(Config):
@@ -100,6 +100,8 @@ class Profile(Config):
     id: Id
     label: str = ""
     bridge: BridgeName
+    body_radius_m: PositiveFloat | None = None
+    """Added around a dry-run's path, for the area to keep clear."""
     joints: tuple[JointName, ...] = ()
     capabilities: tuple[Capability, ...]
     limits: Limits = Limits()
@@ -130,5 +132,5 @@ class Profile(Config):
         return next((each for each in self.capabilities if each.id == name), None)
 
 
-def load_profile(path: Path = DEFAULT_PROFILE) -> Profile:
-    return YamlFile(path).parse(Profile)
+def load_profile(given: str | Path) -> Profile:
+    return YamlFile(find_profile(given)).parse(Profile)

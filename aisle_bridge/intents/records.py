@@ -4,6 +4,7 @@ That client fails on a null and on an enum value that it does not know, and igno
 are left out, the `Literal`s that it shares are closed, and everything of our own is a further key.
 """
 
+import unicodedata
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -25,12 +26,19 @@ def _printable(text: str) -> str:
     return text
 
 
+def _readable(text: str) -> str:
+    """As `_printable`, but lets in what people's names need: every kind of space, and the two zero-width joiners."""
+    if not text.isprintable():
+        _printable("".join(c for c in text if c not in "\u200c\u200d" and unicodedata.category(c) != "Zs"))
+    return text
+
+
 def _number_as_text(value: Any) -> Any:
     return repr(value) if isinstance(value, int | float) else value
 
 
 # An operator reads these before approving, so they cannot hold terminal escapes or reversed text.
-Text = Annotated[str, Field(max_length=400), AfterValidator(_printable)]
+Text = Annotated[str, Field(max_length=400), AfterValidator(_readable)]
 Id = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_printable)]
 Parameters = Annotated[dict[Id, Annotated[Text, BeforeValidator(_number_as_text)]], Field(max_length=32)]
 Millis = Annotated[
@@ -56,10 +64,12 @@ Reason = Literal[
     "DryRunMissing",
     "ApprovalMissing",
 ]
-Status = Literal["Denied", "WaitingForDryRun", "WaitingForApproval", "ReadyForExecution", "Executed", "Failed"]
+ReceiptStatus = Literal["Denied", "WaitingForDryRun", "WaitingForApproval", "ReadyForExecution", "Executed", "Failed"]
+POSITION_UNKNOWN = "position-unknown"
+"""The one joint error that is no fault: the robot does not measure that joint's position."""
 
 
-class Record(BaseModel):
+class WireRecord(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
     def wire(self) -> dict[str, Any]:
@@ -83,14 +93,14 @@ def _snake_keys(data: dict[str, Any]) -> dict[str, Any]:
     return {key if to_snake(key) in data else to_snake(key): value for key, value in data.items()}
 
 
-class Requester(Record):
+class Requester(WireRecord):
     """Who the caller says it is. Recorded, never trusted."""
 
     kind: Text = "unknown"
     id: Text = ""
 
 
-class Intent(Record):
+class Intent(WireRecord):
     intent_id: Id
     robot_id: Id
     capability: Id
@@ -100,7 +110,7 @@ class Intent(Record):
     _respell = model_validator(mode="before")(from_document)
 
 
-class Verdict(Record):
+class Verdict(WireRecord):
     intent_id: str
     robot_id: str
     capability: str
@@ -111,13 +121,23 @@ class Verdict(Record):
     """The exact cause, finer than `reason`."""
 
 
-class Receipt(Record):
+class EndPose(WireRecord):
+    """Where a simulated robot ended, in its own frame at the start of the motion."""
+
+    forward_m: float
+    left_m: float
+    heading_rad: float
+    at_rest: bool
+    """False for the pose at the stop command. The receipt is rewritten once the robot stands still."""
+
+
+class Receipt(WireRecord):
     receipt_id: str
     robot_id: str
     bridge_id: str
     intent: Intent
     verdict: Verdict
-    status: Status
+    status: ReceiptStatus
     started_at_ms: Millis
     ended_at_ms: Millis | None = None
     telemetry_frame_count: int = 0
@@ -127,11 +147,12 @@ class Receipt(Record):
     """For a motion: `running` once it is accepted, then `completed` or what cut it short."""
     moved_ms: int | None = None
     """For a motion that has ended: the time from its command to its stop."""
+    end_pose: EndPose | None = None
     dry_run_receipt_id: str | None = None
     approval_id: str | None = None
 
 
-class Joint(Record):
+class JointReading(WireRecord):
     name: str
     index: int
     position: float
@@ -141,26 +162,37 @@ class Joint(Record):
     temperature: int | None = None
 
 
-class Imu(Record):
+class ImuReading(WireRecord):
     orientation: tuple[float, float, float, float]
     """A quaternion as x, y, z, w."""
     angular_velocity: tuple[float, float, float]
     linear_acceleration: tuple[float, float, float]
 
 
-class TelemetryFrame(Record):
+class TelemetryFrame(WireRecord):
     frame_id: Id
     robot_id: str
     bridge_id: str
     captured_at_ms: Millis
     mode: str
-    joints: list[Joint]
-    imu: Imu | None = None
+    joints: list[JointReading]
+    imu: ImuReading | None = None
     operator_input: dict[str, str] = {}
     errors: list[str] = []
 
 
-class Prediction(Record):
+class SweptArea(WireRecord):
+    """How far a motion reaches from where the robot stands, at any time."""
+
+    ahead_m: float
+    behind_m: float
+    left_m: float
+    right_m: float
+    body_radius_m: float | None = None
+    """What was added on each side for the robot's body, if the profile gives it."""
+
+
+class Prediction(WireRecord):
     """What a dry-run expects, in the robot's frame at the start: x forward, y left."""
 
     method: str
@@ -169,6 +201,11 @@ class Prediction(Record):
     forward_m: float
     left_m: float
     heading_rad: float
+    path: list[tuple[float, float, float]] = []
+    """Poses along the way: metres forward, metres left and the heading."""
+    commanded_path: list[tuple[float, float, float]] = []
+    """For a simulation: the path at the commanded speed, which a real robot may follow instead."""
+    area: SweptArea | None = None
     figures: dict[str, float] = {}
     """Further results of the method. Each name ends in its unit."""
     hazard: str | None = None
@@ -176,7 +213,7 @@ class Prediction(Record):
     artifact_paths: list[str] = []
 
 
-class Validity(Record):
+class Validity(WireRecord):
     """Where and until when a piece of evidence counts."""
 
     boot: str
@@ -185,10 +222,10 @@ class Validity(Record):
     setup: str
     """The link, the mode and the profile that it was made under."""
     permit: str = ""
-    """For an approval: the stop latch's permit, which each stop ends."""
+    """For an approval: the stop latch's permit. The approval is void once that has changed."""
 
 
-class DryRun(Record):
+class DryRun(WireRecord):
     dry_run_receipt_id: str
     source_receipt_id: str
     bridge_id: str
@@ -201,7 +238,7 @@ class DryRun(Record):
     validity: Validity | None = None
 
 
-class Approval(Record):
+class Approval(WireRecord):
     approval_id: str
     dry_run_receipt_id: str
     intent: Intent
@@ -211,7 +248,7 @@ class Approval(Record):
     validity: Validity | None = None
 
 
-class Dispatch(Record):
+class Dispatch(WireRecord):
     dispatch_id: str
     request_id: str
     bridge_id: str
@@ -227,7 +264,7 @@ class Dispatch(Record):
     runtime_log_path: str = ""
 
 
-class Observation(Record):
+class ObservationSession(WireRecord):
     session_id: str
     robot_id: str
     bridge_id: str
@@ -241,10 +278,10 @@ class Observation(Record):
     artifact_paths: list[str] = []
 
 
-class Health(Record):
+class Health(WireRecord):
     bridge_id: str
     status: str
-    """`ok`, or the code of what is wrong with the link."""
+    """`ok`, or the code of what is wrong with the link or of a stop that has not been delivered."""
     mode: str
     robot_id: str
     last_telemetry_age_ms: int | None = None
@@ -255,8 +292,8 @@ class Health(Record):
     moving: bool
 
 
-class Call(Record):
-    """What a front door knows of a request, apart from its intent. Empty means not given."""
+class RequestInfo(WireRecord):
+    """What HTTP or ROS knows of a request, apart from its intent. Empty means not given."""
 
     request_id: str = ""
     receipt_id: str = ""

@@ -1,5 +1,7 @@
 """Why the bridge said no. Each error has a stable code, for programs, and a sentence."""
 
+from pathlib import Path
+
 from aisle_bridge.errors import AisleError
 
 
@@ -22,6 +24,16 @@ class StorageError(BridgeError):
 
     def __init__(self, message: str) -> None:
         super().__init__("storage-failed", message)
+
+
+class DamagedLedgerError(BridgeError):
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(
+            "ledger-damaged",
+            f"The ledger {path} is damaged ({cause}). `aisle bridge export` saves the records that can still be read. "
+            f"Then move {path.name}* out of the folder, and the bridge starts a new ledger.",
+        )
+        self.cause = str(cause)
 
 
 def explain(error: Exception) -> str:

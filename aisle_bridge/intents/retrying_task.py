@@ -5,6 +5,9 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 
+from aisle_bridge.intents.clock import wait_until
+
+CLOSE_WAIT_S = 10
 log = logging.getLogger(__name__)
 
 
@@ -35,18 +38,24 @@ class RetryingTask:
         with self._changed:
             self._closed = True
             self._changed.notify()
-        self._thread.join(timeout=10)
+        wait_until(lambda: not self._thread.is_alive(), CLOSE_WAIT_S, poll_s=0.0005)
 
     def _run(self) -> None:
         failing = closed = False
         while not closed:
+            if failing:
+                wait_until(self._is_wanted, self._retry_s)
             with self._changed:
-                self._changed.wait_for(lambda: self._next or self._closed, self._retry_s if failing else None)
+                if not failing:
+                    self._changed.wait_for(self._is_wanted)
                 asked, self._next, closed = self._next, None, self._closed
             if asked or failing:
                 failing = not self._attempt(quietly=failing)
             if asked:
                 asked.set_result(not failing)
+
+    def _is_wanted(self) -> bool:
+        return self._next is not None or self._closed
 
     def _attempt(self, quietly: bool) -> bool:
         try:

@@ -25,6 +25,11 @@ def ledger_path(folder: Path) -> Path:
     return folder / "ledger.sqlite"
 
 
+def wal_path(ledger: Path) -> Path:
+    """SQLite's write-ahead log, which holds the newest records while a bridge runs and after it has crashed."""
+    return ledger.with_name(f"{ledger.name}-wal")
+
+
 def token_path(folder: Path, role: Role) -> Path:
     return folder / f"{role}.token"
 
@@ -39,7 +44,7 @@ def opened(folder: Path) -> Iterator[int]:
 
 
 @contextmanager
-def owning(folder: Path) -> Iterator[None]:
+def lock_state_folder(folder: Path) -> Iterator[None]:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with opened(folder) as descriptor:
         try:
@@ -69,7 +74,7 @@ def write_private(path: Path, text: str) -> None:
 
 @dataclass(frozen=True, repr=False)
 class Token:
-    """A secret made on first start. The operator's approves and releases; `access` only opens a remote door."""
+    """A secret made on first start. The operator's approves and releases; `access` lets a remote caller in."""
 
     secret: bytes
 

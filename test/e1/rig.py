@@ -12,10 +12,10 @@ from intents.rig import AISLE, ROOT, STRICT, Rig, announced_url, client, launch,
 
 from aisle_bridge.e1.driver.config import link_python
 from aisle_bridge.e1.driver.network import LOOPBACK
-from aisle_bridge.e1.links.link import E1Link
 from aisle_bridge.e1.walker import POLICY_VARIABLE
-from aisle_bridge.intents.records import Call
-from aisle_bridge.intents.settings import Settings
+from aisle_bridge.intents.links.interface import LinkSetup
+from aisle_bridge.intents.links.registry import find_link
+from aisle_bridge.intents.records import RequestInfo
 
 POLICY = os.environ.get(POLICY_VARIABLE)
 NO_POLICY = f"the vendor's walking policy is not ours to ship: set {POLICY_VARIABLE} to its policy_walk.onnx"
@@ -117,8 +117,8 @@ def link_options(folder, domain, handshake_pause_ms=0):
 @contextmanager
 def bridge(folder, link="dds", mode="control-gated", profile=PROFILE, **options):
     """A bridge in this process."""
-    state = folder / "state"
-    rig = Rig(state, mode, E1Link(profile, Settings(link=link, mode=mode, state=state, **options)))
+    state, kind = folder / "state", find_link(link)
+    rig = Rig(state, mode, kind.open(profile, LinkSetup(mode, state, kind.Options(**options))))
     try:
         yield rig
     finally:
@@ -127,7 +127,7 @@ def bridge(folder, link="dds", mode="control-gated", profile=PROFILE, **options)
 
 def prepare(rig, intent):
     """Waits for the robot to be ready for the intent, and approves it."""
-    wait_for(lambda: rig.bridge.evaluate(intent, Call()).error.code == "missing-dry-run")
+    wait_for(lambda: rig.bridge.evaluate(intent, RequestInfo()).error.code == "missing-dry-run")
     return rig.prepare(intent)
 
 

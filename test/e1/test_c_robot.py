@@ -9,7 +9,7 @@ import pytest
 from intents.rig import code, wait_for, walk
 
 from aisle_bridge.e1.driver.network import LOOPBACK, cyclone_config
-from aisle_bridge.intents.records import Call
+from aisle_bridge.intents.records import RequestInfo
 from e1.rig import Emulator, Wire, bridge, link_options, prepare
 
 HERE = Path(__file__).parent
@@ -32,7 +32,7 @@ def test_a_c_robot_exchanges_samples_with_the_link_until_a_second_robot_appears(
         motion, _ = wire.await_rest()
         frame = rig.link.frame()
         with closing(Emulator(tmp_path, domain)):
-            wait_for(lambda: "Several topics take commands" in rig.bridge.dry_run(walk("b"), Call()).message)
+            wait_for(lambda: "Several topics take commands" in rig.bridge.dry_run(walk("b"), RequestInfo()).message)
 
         assert motion[0] == {"x": 0.25, "yaw": -0.5, "action": 12}
         assert {"set_mode": 1} in wire.read()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from intents.rig import code, wait_for, walk
 
-from aisle_bridge.intents.records import Call
+from aisle_bridge.intents.records import RequestInfo
 from e1.rig import FRESHNESS_S, HEARTBEAT_S, bridge, link_options, owner, prepare
 
 SLACK_S = 1.0
@@ -106,12 +106,12 @@ def test_a_link_process_that_dies_or_freezes_is_succeeded_by_zeros(rig, emulator
         ("mode 30", walk("a"), "work mode 30 (disabled)"),
         ("mode 2", walk("b", "control.high.run"), "a run needs mode 3"),
         ("mode 2", walk("c", x=1.5), "from -1 to 1"),
-        ("motor-error", walk("d"), "Motor 8 reports error 10"),
+        ("motor-error", walk("d"), "Motor 8 (leg_l4_joint) reports sdk-error-10"),
     ],
 )
 def test_a_robot_that_is_not_ready_is_refused_with_the_reason(rig, emulator, switch, intent, reason):
     emulator.switch(switch)
-    wait_for(lambda: reason in rig.bridge.dry_run(intent, Call()).message)
+    wait_for(lambda: reason in rig.bridge.dry_run(intent, RequestInfo()).message)
     assert code(rig.execute(intent)) == "robot-not-ready"
 
 

@@ -12,14 +12,14 @@ from scipy.spatial.transform import Rotation
 
 from aisle_bridge.e1.driver.status import JOINTS, heading_rad
 from aisle_bridge.e1.emulation.gait import LEGS, STANCE, Gait, velocity_command
-from aisle_bridge.e1.links.dry_run import Sample, Trial, judge
+from aisle_bridge.e1.links.dry_run import PathSample, SimulatedWalk, judge
 from aisle_bridge.errors import AisleError
 from aisle_bridge.files import CONFIG_DIR
-from aisle_bridge.intents.links.interface import Link, Motion
-from aisle_bridge.intents.records import Call
+from aisle_bridge.intents.links.interface import Motion
+from aisle_bridge.intents.records import RequestInfo
 from aisle_bridge.runs.project import Project
 from e1.policies import statue, write_policy
-from e1.rig import NO_POLICY, POLICY, aisle, bridge, prepare
+from e1.rig import NO_POLICY, POLICY, PROFILE, aisle, bridge, prepare
 
 GRAPH = CONFIG_DIR / "graphs/e1_walk.yaml"
 MOTION = Motion("a", "control.high.walk", "walk", 0, 0, 200)
@@ -28,8 +28,8 @@ needs_policy = pytest.mark.skipif(not POLICY, reason=NO_POLICY)
 
 def dry_run(rig, intent_id="a", **parameters):
     intent = walk(intent_id, **parameters)
-    wait_for(lambda: code(rig.bridge.evaluate(intent, Call())) == "missing-dry-run")
-    return rig.bridge.dry_run(intent, Call())
+    wait_for(lambda: code(rig.bridge.evaluate(intent, RequestInfo())) == "missing-dry-run")
+    return rig.bridge.dry_run(intent, RequestInfo())
 
 
 @pytest.fixture(scope="module")
@@ -61,13 +61,13 @@ def test_a_predicted_fall_denies_the_intent_and_cannot_be_approved(rig):
     assert (code(answer), answer.receipt.status) == ("predicted-hazard", "Denied")
     assert "falls" in answer.message
     assert answer.dry_run.prediction.forward_m > 0.3
-    assert code(rig.bridge.approve(answer.receipt.intent, Call(), rig.token)) != "ok"
+    assert code(rig.bridge.approve(answer.receipt.intent, RequestInfo(), rig.token)) != "ok"
 
 
 def test_a_dry_run_starts_from_the_reported_pose_whatever_the_heading(rig):
     def predict(**changes):
         status = rig.link._status()._replace(**changes)
-        return rig.link._rehearser.predict(MOTION, status, Link.rehearse(rig.link, MOTION), 25)
+        return rig.link._physics.predict(MOTION, status, rig.link.estimate(MOTION), PROFILE)
 
     turned = predict(orientation=Rotation.from_euler("z", 2).as_quat().tolist())
     assert (turned.hazard, turned.heading_rad) == (None, pytest.approx(0, abs=0.02))
@@ -77,7 +77,7 @@ def test_a_dry_run_starts_from_the_reported_pose_whatever_the_heading(rig):
 
 
 def test_a_run_is_only_estimated_and_says_so(rig):
-    prediction = rig.link.rehearse(Motion("a", "control.high.run", "run", 0.5, 0, 1000))
+    prediction = rig.link.predict(Motion("a", "control.high.run", "run", 0.5, 0, 1000))
     assert (prediction.method, prediction.forward_m) == ("kinematic", 1)
     assert "only walks" in prediction.summary
 
@@ -89,19 +89,19 @@ def test_an_executed_intent_drives_the_body(rig):
 
 
 def test_a_worker_that_fails_denies_the_dry_run_and_is_replaced(rig):
-    worker = rig.link._rehearser._worker.process
+    worker = rig.link._physics._worker.process
     with pytest.raises(AisleError, match="The simulation failed"):
-        rig.link._rehearser.predict(MOTION, rig.link._status()._replace(motors=[]), None, 25)
+        rig.link._physics.predict(MOTION, rig.link._status()._replace(motors=[]), None, PROFILE)
     assert not psutil.pid_exists(worker.pid)
-    assert rig.link._rehearser._worker.process.poll() is None
+    assert rig.link._physics._worker.process.poll() is None
 
 
 @pytest.mark.parametrize(
     ("tilt", "rested", "hazard"), [(5, True, None), (30, True, "tilts by 30"), (5, False, "still")]
 )
 def test_a_trial_is_judged_by_its_tilt_and_its_rest(rig, tilt, rested, hazard):
-    path = [Sample(0, 0, 0, 0, 0), Sample(0.2, 1, 0, 0, tilt), Sample(1, 1.3, 0.4, 0.5, 1)]
-    prediction = judge(MOTION, Trial(path, rested, 1.0), Link.rehearse(rig.link, MOTION), 25)
+    path = [PathSample(0, 0, 0, 0, 0), PathSample(0.2, 1, 0, 0, tilt), PathSample(1, 1.3, 0.4, 0.5, 1)]
+    prediction = judge(MOTION, SimulatedWalk(path, rested, 1.0), rig.link.estimate(MOTION), PROFILE)
     assert (prediction.forward_m, prediction.left_m, prediction.heading_rad) == (1.3, 0.4, 0.5)
     assert prediction.figures["stopping_distance_m"] == pytest.approx(0.5)
     assert hazard in prediction.hazard if hazard else prediction.hazard is None

@@ -14,7 +14,7 @@ from pathlib import Path
 from aisle_bridge.intents.ledger import EXECUTION, LedgerReader
 from aisle_bridge.intents.links.mock import MockLink, MockScript
 from aisle_bridge.intents.links.snapshot import SnapshotLink
-from aisle_bridge.intents.records import Call
+from aisle_bridge.intents.records import RequestInfo
 from intents.rig import PROFILE, Rig, code, snapshot, wait_for, walk
 
 
@@ -38,8 +38,8 @@ def work_until_killed(folder, first, ready):
         intent = walk(str(number), duration_ms=2)
         note("releasing")
         note("released", rig.release())
-        note("dry-run", rig.bridge.dry_run(intent, Call()))
-        note("approve", rig.bridge.approve(intent, Call(), rig.token))
+        note("dry-run", rig.bridge.dry_run(intent, RequestInfo()))
+        note("approve", rig.bridge.approve(intent, RequestInfo(), rig.token))
         note("execute", rig.execute(intent))
         if number % 3 == 0:
             note("stop", rig.stop())
@@ -86,34 +86,47 @@ def kills(folder):
     assert all(each["status"] == "Failed" for each in receipts.values() if each["outcome"] != "completed")
     assert {name for name, each in receipts.items() if each["outcome"] == "completed"} <= set(started)
     interrupted = sum(each["outcome"] == "interrupted" for each in receipts.values())
-    print(json.dumps({"kills": 200, "motions": len(started), "interrupted": interrupted, "latched": latched}))
+    print(json.dumps({"motions": len(started), "interrupted": interrupted, "latched": latched}))
 
 
 def disk_failure(folder, fail, mend):
     """The outbox shares the failing disk with the ledger."""
     (folder / "snapshot").write_text(snapshot())
     limits = PROFILE.limits.model_copy(update={"telemetry_freshness_ms": 10**6})
-    link = SnapshotLink(PROFILE.model_copy(update={"limits": limits}), folder / "snapshot", folder / "outbox")
-    link.frame = MockLink(PROFILE).frame
-    rig = Rig(folder / "state", link=link)
+
+    def connect():
+        link = SnapshotLink(PROFILE.model_copy(update={"limits": limits}), folder / "snapshot", folder / "outbox")
+        link.frame = MockLink(PROFILE).frame
+        return Rig(folder / "state", link=link)
+
+    rig = connect()
     first, second = rig.prepare(walk("a")), rig.prepare(walk("b"))
 
     fail()
     for _ in range(3):  # SQLite first fills the pages that it already has
-        rig.bridge.evaluate(first, Call())
-    assert code(rig.execute(first)) == "storage-failed" and not (folder / "outbox").exists()
+        rig.bridge.evaluate(first, RequestInfo())
+    assert code(rig.execute(first)) == "storage-failed" and lines(folder / "outbox")[0]["action"] == "DEFAULT"
     mend()
     assert code(rig.execute(first)) == "ok" and lines(folder / "outbox")[0]["action"] == "WALK"
 
     fail()
     stops = rig.stop(), rig.stop()
     assert [code(stop) for stop in stops] == ["ok", "ok"] and not stops[1].stored
+    assert "not stored yet" in stops[1].message and stops[1].receipt in rig.bridge.ledger.receipts(5)
+    with closing(LedgerReader(rig.state / "ledger.sqlite")) as reader:
+        assert reader.receipts(5)
     assert lines(folder / "outbox")[0]["action"] == "DEFAULT"
     assert rig.ended().outcome == "emergency-stop" and not (rig.state / "motion.permit").exists()
     mend()
-    rig.restart()
+    rig.close()
+    rig = connect()
     assert code(rig.execute(second)) == "stop-latched" and rig.ended().outcome == "emergency-stop"
     assert all(rig.bridge.ledger.receipts(1, stop.receipt.intent.intent_id) for stop in stops)
+
+    rig.close()
+    fail()
+    with closing(LedgerReader(rig.state / "ledger.sqlite")) as reader:
+        assert reader.receipts(5)
 
 
 def full_disk(folder):
@@ -134,5 +147,23 @@ def no_writes(folder):
     )
 
 
+def clock_set_back(folder):
+    """Under clock_ahead.c."""
+    assert time.time() - time.clock_gettime(5) > 9  # 5 is CLOCK_REALTIME_COARSE, which the library leaves alone
+    rig, began = Rig(folder / "state"), time.monotonic()
+    rig.execute(rig.prepare(walk(duration_ms=200)))
+    assert rig.ended().outcome == "completed"
+    rig.execute(rig.prepare(walk("b")))
+    rig.script(fail={"stop": "cable"})
+    with rig.bridge.ledger._lock:
+        assert code(rig.stop()) == "stop-undelivered"
+    rig.script()
+    wait_for(lambda: rig.commands == ["start", "stop"] * 2)
+    rig.close()
+    assert time.monotonic() - began < 8
+
+
 if __name__ == "__main__":
-    {"kills": kills, "full-disk": full_disk, "no-writes": no_writes}[sys.argv[1]](Path(sys.argv[2]))
+    {"kills": kills, "full-disk": full_disk, "no-writes": no_writes, "clock-set-back": clock_set_back}[sys.argv[1]](
+        Path(sys.argv[2])
+    )

@@ -1,28 +1,33 @@
 """Bridges for tests: in this process on a mock link, or as a real `aisle bridge serve`."""
 
 import json
+import os
 import re
 import subprocess
 import sys
+import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 
 from aisle_bridge.http.server import serving
 from aisle_bridge.intents.clock import Clock
+from aisle_bridge.intents.gate import parse_motion
 from aisle_bridge.intents.links.mock import MockLink, MockScript
+from aisle_bridge.intents.one_time_codes import issue_code
 from aisle_bridge.intents.profile import load_profile
-from aisle_bridge.intents.records import Call, Intent, Requester
+from aisle_bridge.intents.records import Intent, Requester, RequestInfo
 from aisle_bridge.intents.service import IntentBridge
-from aisle_bridge.intents.settings import Settings
+from aisle_bridge.intents.settings import BridgeSettings
 
 ROOT = Path(__file__).parents[2]
 AISLE = [sys.executable, "-m", "aisle_bridge.cli"]
 ROBOT, WALK = "noetix-e1-lab-01", "control.high.walk"
 OPERATOR = Requester(kind="operator", id="test")
-STRICT = load_profile()
+STRICT = load_profile("e1")
 # A loaded test machine can stall any thread, so only the tests of the heartbeat keep its real limit.
 PATIENT = {"heartbeat_ms": 10**9, "high_control_max_duration_ms": 10**8}
 PROFILE = STRICT.model_copy(update={"limits": STRICT.limits.model_copy(update=PATIENT)})
@@ -76,7 +81,7 @@ class Rig:
         self.token = (self.state / "operator.token").read_text().strip()
 
     def serve(self):
-        url = self._undo.enter_context(serving(self.bridge, Settings(state=self.state), "127.0.0.1", 0))
+        url = self._undo.enter_context(serving(self.bridge, BridgeSettings(state=self.state), "127.0.0.1", 0))
         return self._undo.enter_context(client(url))
 
     def close(self):
@@ -86,15 +91,18 @@ class Rig:
         self.link.script = MockScript(**faults)
 
     def prepare(self, intent):
-        assert code(self.bridge.dry_run(intent, Call())) == "ok"
-        assert code(self.bridge.approve(intent, Call(), self.token)) == "ok"
+        assert code(self.bridge.dry_run(intent, RequestInfo())) == "ok"
+        assert code(self.bridge.approve(intent, RequestInfo(), self.token)) == "ok"
         return intent
 
+    def issue_code(self, intent=None):
+        return issue_code(self.bridge.operator_token, self.clock, intent and parse_motion(intent))
+
     def execute(self, intent, **call):
-        return self.bridge.execute(intent, Call(**call))
+        return self.bridge.execute(intent, RequestInfo(**call))
 
     def stop(self):
-        return self.bridge.stop(OPERATOR, Call())
+        return self.bridge.stop(OPERATOR, RequestInfo())
 
     def release(self):
         return self.bridge.release(OPERATOR, self.token)
@@ -118,15 +126,51 @@ def write_profile(path, **limits):
 
 
 def announced_url(process):
-    line = process.stderr.readline()
-    found = re.search(r"http://\S+", line)
-    assert found, line + process.stderr.read()
-    return found.group()
+    said = ""
+    for line in process.stderr:
+        if found := re.search(r"^Serving .* (http://\S+)", line):
+            return found[1]
+        said += line
+    raise AssertionError(said)
 
 
-def launch(*options):
-    command = [*AISLE, "bridge", "serve", "--port", "0", *map(str, options)]
+def launch(*options, prefix=()):
+    command = [*prefix, *AISLE, "bridge", "serve", "--port", "0", *map(str, options)]
     return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=ROOT)
+
+
+def run_scenario(name, folder, *wrapper):
+    command = [*wrapper, sys.executable, "-m", "intents.disasters", name, folder]
+    environment = {"PYTHONPATH": f"{ROOT}:test", "PATH": os.defpath}
+    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@contextmanager
+def collecting(path, frozen=False):
+    """Rewrites a snapshot as MoonRobo's collector does. Yields its fields to change, and whether they are `frozen`."""
+    collector, over = SimpleNamespace(frozen=frozen, changes={}, orientation=[0, 0, 0, 1]), threading.Event()
+    rate = 0.0
+
+    def write():
+        nonlocal rate
+        rate += 1e-6 * (not collector.frozen)
+        imu = {"orientation": collector.orientation, "angular_velocity": [rate] * 3, "linear_acceleration": [0, 0, 9.8]}
+        path.with_suffix(".tmp").write_text(snapshot(frame_id=f"f{time.time_ns()}", imu=imu, **collector.changes))
+        path.with_suffix(".tmp").replace(path)
+
+    def repeat():
+        while not over.wait(0.03):
+            write()
+
+    write()
+    (thread := threading.Thread(target=repeat)).start()
+    try:
+        yield collector
+    finally:
+        over.set()
+        thread.join()
 
 
 def snapshot(**changes):

@@ -3,6 +3,7 @@
 import threading
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 
 import rclpy
 from aisle_bridge.msg import Intent
@@ -10,6 +11,11 @@ from aisle_bridge.srv import ApproveIntent, GetHealth, GetReceipt, ReleaseStop, 
 from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import SetBool, Trigger
 
+from aisle_bridge.intents.clock import Clock
+from aisle_bridge.intents.gate import parse_motion
+from aisle_bridge.intents.one_time_codes import issue_code
+from aisle_bridge.intents.state import Token
+from aisle_bridge.ros.intents.messages import read_intent
 from intents.rig import ENDLESS
 
 WAIT = 60
@@ -70,6 +76,12 @@ def intent(intent_id="a", **fields):
     return Intent(**{"intent_id": intent_id, "capability": "walk", "x": 0.1, "duration_ms": ENDLESS} | fields)
 
 
+def operator_code(state, asked=None):
+    """What `aisle intent code` prints for an intent message, or for None to release the stop."""
+    motion = parse_motion(read_intent(asked, "robot")) if asked else None
+    return issue_code(Token.load(Path(state), "operator"), Clock(), motion)
+
+
 class Caller:
     def __init__(self, node, server):
         self.node, self.server, self._clients = node, server, {}
@@ -95,11 +107,13 @@ class Caller:
 
 
 class RosDoor:
-    def __init__(self, call):
-        self.call = call
+    def __init__(self, call, rigs):
+        self.call, self.rigs = call, rigs
 
     def ask(self, step, asked=None, token=""):
-        fields = {"token": token} if step in ("approve", "release") else {}
+        rig, fields = self.rigs[-1], {}
+        if step in ("approve", "release"):
+            fields["operator_code"] = rig.issue_code(asked) if token == rig.token else token
         if asked:
             fields["intent"] = intent(asked.intent_id, x=float(asked.parameters["x"]))
         return self.call({"stop": "emergency_stop", "dry-run": "dry_run"}.get(step, step), **fields).success

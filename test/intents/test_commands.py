@@ -1,12 +1,15 @@
 """`aisle bridge` and `aisle intent` against a real server process."""
 
 import fcntl
+import io
 import json
+import logging
 import shlex
 import signal
+import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import psutil
@@ -14,7 +17,10 @@ import pytest
 from typer.testing import CliRunner
 
 from aisle_bridge.cli.main import app
-from intents.rig import AISLE, ENDLESS, ROOT, announced_url, client, launch, wait_for, write_profile
+from aisle_bridge.intents import logs
+from aisle_bridge.intents.one_time_codes import OneTimeCode
+from aisle_bridge.intents.records import RequestInfo
+from intents.rig import AISLE, ENDLESS, OPERATOR, ROOT, announced_url, client, launch, wait_for, walk, write_profile
 
 
 @pytest.fixture
@@ -24,8 +30,8 @@ def serve(tmp_path, monkeypatch):
     options = ["--profile", write_profile(tmp_path / "p.json"), "--mock-script", tmp_path / "mock.yaml"]
 
     @contextmanager
-    def serve():
-        with launch("--mode", "control-gated", *options) as process:
+    def serve(prefix=()):
+        with launch("--mode", "control-gated", *options, prefix=prefix) as process:
             try:
                 process.url = announced_url(process)
                 monkeypatch.setenv("AISLE_URL", process.url)
@@ -61,7 +67,9 @@ def test_the_flow_in_three_commands(serve, tmp_path):
         assert commands(tmp_path) == ["start", "stop"]
         assert aisle("intent", "stop")["ok"] and aisle("intent", "status")["health"]["stop_latched"]
         assert aisle("intent", "dry-run", "run")["error"]["code"] == "stop-latched"
-        assert aisle("intent", "release")["ok"] and aisle("intent", "dry-run", "run")["ok"]
+        assert aisle("intent", "release")["ok"] and aisle("intent", "dry-run", "run", "--id", "b")["ok"]
+        assert aisle("intent", "refuse", "b")["ok"]
+        assert aisle("intent", "execute", "b")["error"]["code"] == "operator-refused"
     assert aisle("intent", "stop")["error"]["code"] == "unreachable"
     assert aisle("bridge", "receipts", "--intent", name)["receipts"][-1]["outcome"] == "completed"
     assert aisle("bridge", "export", tmp_path / "out")["records"] > 10
@@ -95,6 +103,47 @@ def test_a_log_that_nobody_reads_holds_up_no_stop(serve):
         room = fcntl.fcntl(server.stderr, fcntl.F_SETPIPE_SZ, 1)
         for _ in range(room // 80):  # each logs a longer line than that
             assert http.post("/emergency/stop").json()["status"] == "Accepted"
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        b"POST /intents/execute HTTP/1.1\r\n",
+        b"POST /intents/execute HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n",
+    ],
+    ids=["headers", "body"],
+)
+def test_more_unfinished_requests_than_there_are_descriptors_leave_room_for_a_stop(serve, tmp_path, start):
+    with serve(prefix=["sh", "-c", 'ulimit -n 200 && exec "$@"', "-"]) as server, ExitStack() as peers:
+        http = peers.enter_context(client(server.url))
+        for _ in range(500):
+            peers.enter_context(socket.create_connection(("127.0.0.1", http.base_url.port))).sendall(start)
+        assert http.post("/emergency/stop", timeout=4).json()["status"] == "Accepted"
+        assert "stop" in commands(tmp_path) and psutil.Process(server.pid).num_fds() < 120
+
+
+def test_the_log_is_bounded_and_says_how_much_it_left_out(monkeypatch):
+    written = io.StringIO()
+    handler = logs.BoundedLogHandler(logging.StreamHandler(written))
+    for _ in range(5000):
+        handler.handle(logging.makeLogRecord({"msg": "x" * 10_000}))
+    handler.flush()
+    assert len(written.getvalue()) < 1_000_000
+    monkeypatch.setattr(logs, "LINES_PER_S", 1e9)
+    handler.handle(logging.makeLogRecord({"msg": "later"}))
+    wait_for(lambda: written.getvalue().endswith("earlier lines were left out) later\n"))
+
+
+def test_a_code_is_printed_only_for_a_dry_run_that_was_shown_and_is_not_the_token(rig, monkeypatch):
+    monkeypatch.setenv("AISLE_STATE", str(rig.state))
+    assert aisle("intent", "code", "a", "-y")["error"]["code"] == "missing-dry-run"
+    rig.bridge.dry_run(walk(), RequestInfo())
+    assert aisle("intent", "code", "a", answer="n\n")["error"]["code"] == "not-approved"
+    issued = aisle("intent", "code", "a", answer="y\n")
+    assert "balance and obstacles are not checked" in issued["shown"] and rig.token not in str(issued)
+    assert rig.bridge.approve(walk(), RequestInfo(), OneTimeCode(issued["code"])).approval
+    rig.stop()
+    assert not rig.bridge.release(OPERATOR, OneTimeCode(aisle("intent", "code", "--release")["code"])).error
 
 
 def test_each_step_names_the_next_for_the_same_bridge(serve, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from aisle_bridge.http import app
+from aisle_bridge.http import app, connections
 from intents.rig import ENDLESS, ROBOT, WALK, Rig, client, envelope, wait_for, walk
 
 JSON = {"content-type": "application/json; charset=utf-8"}
@@ -121,6 +121,23 @@ def test_a_session_stores_the_frames_that_it_is_given(http):
     assert http.post("/api/sessions/s/frames", json=frame).json()["code"] == "observation-not-active"
 
 
+@pytest.mark.parametrize(
+    ("path", "body", "cause"),
+    [
+        ("/sessions/observe", envelope("StartObserve", session_id="open"), "observation-not-allowed"),
+        ("/sessions/observe", envelope("StartObserve"), "missing-session"),
+        ("/sessions/s/stop", envelope("StopSession", session_id="s"), "observation-not-active"),
+        ("/api/sessions/observe", {"session_id": "open"}, "observation-not-allowed"),
+        ("/api/sessions/%1B/stop", {}, "observation-not-active"),
+    ],
+)
+def test_a_refused_session_call_leaves_a_receipt(http, path, body, cause):
+    http.post("/api/sessions/observe", json={"session_id": "open"})
+    receipt = http.post(path, json=body).json()["receipt"]
+    assert (receipt["status"], receipt["verdict"]["code"]) == ("Denied", cause)
+    assert http.get("/api/receipts").json()["receipts"][0] == receipt
+
+
 def test_a_session_with_any_id_can_be_stopped(http):
     for path, operation in (("/sessions/observe", "StartObserve"), ("/sessions/lab%2F1%3F/stop", "StopSession")):
         assert decoded(http.post(path, json=envelope(operation, session_id="lab/1?")))["status"] == "Accepted"
@@ -159,7 +176,10 @@ def test_a_dead_link_is_reported_not_smoothed(rig, http):
     [
         ({"origin": "http://page.example"}, 403),
         ({"origin": "null"}, 403),
+        ({"origin": "http://127.0.0.1:1"}, 403),
+        ({"origin": "http://rebound.example", "host": "rebound.example", "sec-fetch-site": "same-origin"}, 403),
         ({"sec-fetch-site": "cross-site"}, 403),
+        ({"sec-fetch-site": "same-site"}, 403),
         ({"host": "rebound.example:5391"}, 403),
         ({"host": "localhost.rebound.example"}, 403),
         ({"content-type": "text/plain"}, 415),
@@ -185,6 +205,9 @@ def test_beyond_loopback_all_but_the_stop_needs_a_token_and_that_token_cannot_ap
         assert (http.get(path).status_code, http.get(path, headers=access).status_code) == (401, 200)
     assert http.post("/api/intents/dry-run", json=walk().wire(), headers=access).status_code == 200
     assert http.post("/api/intents/approve", json=walk().wire(), headers=access).status_code == 403
+    assert (http.get("/").status_code, http.get("/api/operator").status_code) == (200, 401)
+    rebound = {"origin": "http://rebound.example", "host": "rebound.example"}
+    assert http.post("/emergency/stop", headers=rebound).status_code == 403 and rig.commands == []
     assert http.post("/emergency/stop").status_code == 200
     assert http.post("/api/runtime/release", headers=access).status_code == 403
 
@@ -203,7 +226,7 @@ BAD_BODIES = [
 
 def test_bad_bodies_get_a_4xx_on_every_route(rig, http):
     paths = [path for path, methods in http.get("/openapi.json").json()["paths"].items() if "post" in methods]
-    assert len(paths) == 14
+    assert len(paths) == 15
     for path in paths:
         for body in BAD_BODIES:
             response = http.post(path, content=body, headers=JSON)
@@ -241,14 +264,23 @@ def test_a_stop_is_not_honoured_before_its_last_header_could_show_a_web_page(rig
     assert rig.commands == []
 
 
+def test_a_connection_that_never_finishes_its_headers_is_closed(rig, monkeypatch):
+    monkeypatch.setattr(connections, "HEADERS_S", 0.2)
+    port = rig.serve().base_url.port
+    for before in (b"", b"GET /none HTTP/1.1\r\nHost: localhost\r\n\r\n"):
+        with socket.create_connection(("127.0.0.1", port), timeout=4) as peer:
+            peer.sendall(before + b"GET /health HTTP/1.1\r\n")
+            assert peer.makefile("rb").read().count(b"HTTP/1.1 ") == bool(before)
+
+
 def test_a_stop_works_on_a_connection_that_is_already_open(rig, http):
     assert http.get("/health").is_success and http.post("/emergency/stop").is_success
     assert rig.bridge.health().stop_latched
 
 
 def test_a_stop_overtakes_more_dry_runs_than_there_are_threads(rig, http):
-    rehearse, held, proceed = rig.link.rehearse, [], threading.Event()
-    rig.link.rehearse = lambda motion: (held.append(1), proceed.wait(60), rehearse(motion))[-1]
+    predict, held, proceed = rig.link.predict, [], threading.Event()
+    rig.link.predict = lambda motion: (held.append(1), proceed.wait(60), predict(motion))[-1]
     with ThreadPoolExecutor(45) as pool:
         for number in range(45):
             pool.submit(http.post, "/api/intents/dry-run", json=walk(str(number)).wire())

@@ -1,21 +1,52 @@
 import json
+import signal
 import time
 from contextlib import closing
 
 import pytest
 
+from aisle_bridge.intents.gate import robot_fault
 from aisle_bridge.intents.links.mock import MockLink, load_script
 from aisle_bridge.intents.links.snapshot import SnapshotLink
-from aisle_bridge.intents.records import Call
-from aisle_bridge.intents.refusals import LinkError
-from intents.rig import PROFILE, WALK, Rig, code, envelope, snapshot, wait_for, walk
+from aisle_bridge.intents.records import RequestInfo
+from aisle_bridge.intents.refusals import BridgeError, LinkError
+from intents.rig import (
+    PROFILE,
+    WALK,
+    Rig,
+    announced_url,
+    client,
+    code,
+    collecting,
+    envelope,
+    launch,
+    snapshot,
+    wait_for,
+    walk,
+    write_profile,
+)
 
 
 @pytest.fixture
 def link(tmp_path):
     (tmp_path / "snapshot").write_text(snapshot())
     limits = PROFILE.limits.model_copy(update={"telemetry_freshness_ms": 10**6})
-    return SnapshotLink(PROFILE.model_copy(update={"limits": limits}), tmp_path / "snapshot", tmp_path / "outbox")
+    with closing(SnapshotLink(PROFILE.model_copy(update={"limits": limits}), tmp_path / "snapshot", None)) as link:
+        yield link
+
+
+@pytest.fixture
+def connected(tmp_path):
+    """A bridge on the snapshot link, and its collector."""
+    profile = PROFILE.model_copy(update={"limits": PROFILE.limits.model_copy(update={"telemetry_freshness_ms": 700})})
+    with collecting(tmp_path / "snapshot") as collector:
+        link = SnapshotLink(profile, tmp_path / "snapshot", tmp_path / "outbox")
+        with closing(Rig(tmp_path / "state", link=link)) as rig:
+            yield rig, collector
+
+
+def action(folder):
+    return json.loads((folder / "outbox").read_text())["action"]
 
 
 def test_the_mock_replays_its_script(tmp_path):
@@ -71,10 +102,9 @@ def test_a_dead_collector_goes_stale_even_if_the_wall_clock_stands_still(link, m
     wait_for(lambda: link.age_ms() > 50)
 
 
-def test_the_outbox_gets_the_motion_then_a_stop_that_has_time_to_be_read(link, tmp_path):
-    link.frame = MockLink(PROFILE).frame
-    with closing(Rig(tmp_path / "state", link=link)) as rig:
-        assert code(rig.bridge.dry_run(walk(duration_ms=99), Call())) == "robot-not-ready"
+def test_the_outbox_gets_the_motion_then_a_stop_that_has_time_to_be_read(connected, tmp_path):
+    with closing(connected[0]) as rig:
+        assert code(rig.bridge.dry_run(walk(duration_ms=99), RequestInfo())) == "robot-not-ready"
         first, second = rig.prepare(walk("a", yaw=-0.2)), rig.prepare(walk("b", duration_ms=100))
         assert rig.execute(first).receipt.artifact_paths[1].startswith("sdk-e1://high-control/WALK?vertical=0.1&")
         motion = {"action": "WALK", "action_code": 0, "vertical": 0.1, "horizontal": -0.2, "duration_ms": 10**8}
@@ -90,8 +120,63 @@ def test_the_outbox_gets_the_motion_then_a_stop_that_has_time_to_be_read(link, t
         assert [stop[key] for key in motion] == ["DEFAULT", 12, 0, 0, 0]
 
 
+def test_a_snapshot_whose_values_stand_still_is_stale_whatever_its_stamp(connected, tmp_path):
+    rig, collector = connected
+    rig.execute(rig.prepare(walk()))
+    collector.frozen = True
+    assert rig.ended().outcome == "stale-telemetry" and action(tmp_path) == "DEFAULT"
+    collector.frozen = False
+    time.sleep(0.1)
+    collector.frozen = True
+    time.sleep(1)  # nobody asks meanwhile, so the next request is the first to see the last change
+    assert rig.bridge.health().status == "stale-telemetry"
+
+
+def test_a_robot_on_the_floor_is_not_walked_through_the_outbox(connected, tmp_path):
+    rig, collector = connected
+    first, second = rig.prepare(walk("a")), rig.prepare(walk("b"))
+    rig.execute(first)
+    collector.orientation = [0, 0.7071, 0, 0.7071]
+    assert rig.ended().outcome == "tilt"
+    assert code(rig.execute(second)) == "robot-not-ready" and action(tmp_path) == "DEFAULT"
+
+
+def test_the_first_stop_is_repeated_for_a_writer_that_starts_late(connected, tmp_path):
+    seen = (tmp_path / "outbox").stat().st_mtime_ns
+    wait_for(lambda: (tmp_path / "outbox").stat().st_mtime_ns != seen, 5)
+    assert action(tmp_path) == "DEFAULT"
+
+
+def test_an_outbox_has_one_bridge(connected, tmp_path):
+    with pytest.raises(BridgeError, match="Another bridge on this machine controls the outbox"):
+        SnapshotLink(PROFILE, tmp_path / "snapshot", tmp_path / "outbox")
+
+
+def test_a_motion_ends_if_the_dead_man_process_dies(connected, tmp_path):
+    rig, _ = connected
+    rig.execute(rig.prepare(walk()))
+    rig.link._processes.report.owner.process.kill()
+    assert rig.ended().outcome == "link-lost" and action(tmp_path) == "DEFAULT"
+
+
+def test_the_dead_man_process_stops_the_robot_of_a_frozen_bridge(tmp_path):
+    profile = write_profile(tmp_path / "p.json", heartbeat_ms=800, telemetry_freshness_ms=10**6)
+    options = ["--link", "snapshot", "--snapshot", tmp_path / "snapshot", "--outbox", tmp_path / "outbox"]
+    options += ["--mode", "control-gated", "--profile", profile, "--state", tmp_path / "state"]
+    with collecting(tmp_path / "snapshot"), launch(*options) as server, client(announced_url(server)) as http:
+        try:
+            http.headers["authorization"] = f"Bearer {(tmp_path / 'state/operator.token').read_text().strip()}"
+            for step in ("dry-run", "approve", "execute"):
+                http.post(f"/api/intents/{step}", json=walk().wire()).raise_for_status()
+            assert action(tmp_path) == "WALK"
+            server.send_signal(signal.SIGSTOP)
+            wait_for(lambda: action(tmp_path) == "DEFAULT", 3)
+        finally:
+            server.kill()
+
+
 def test_without_an_outbox_the_link_is_read_only(link, tmp_path):
-    with closing(Rig(tmp_path / "state", link=SnapshotLink(link.profile, tmp_path / "snapshot", None))) as rig:
+    with closing(Rig(tmp_path / "state", link=link)) as rig:
         http, intent = rig.serve(), rig.prepare(walk())
         for path, operation in (("/intents/execute", "ExecuteIntent"), ("/emergency/stop", "EmergencyStop")):
             reply = http.post(path, json=envelope(operation, intent)).raise_for_status().json()
@@ -100,5 +185,7 @@ def test_without_an_outbox_the_link_is_read_only(link, tmp_path):
 
 
 def test_moonrobo_s_own_snapshot_loads(moonrobo_samples):
-    frame = SnapshotLink(PROFILE, moonrobo_samples / "snapshot.json", None).frame()
+    with closing(SnapshotLink(PROFILE, moonrobo_samples / "snapshot.json", None)) as link:
+        frame = link.frame()
+    assert robot_fault(frame, PROFILE.limits).outcome == "tilt"  # its made-up quaternion is w, x, y, z
     assert (frame.mode, frame.joints[23].name, frame.joints[23].position) == ("high", "waist_2_joint", 0.23)

@@ -1,15 +1,18 @@
+import shutil
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from aisle_bridge.intents import latch
-from aisle_bridge.intents.ledger import EXECUTION
-from aisle_bridge.intents.links.interface import Ending
+from aisle_bridge.intents.ledger import EXECUTION, Ledger
+from aisle_bridge.intents.links.interface import MotionEnd
 from aisle_bridge.intents.links.mock import MockLink
-from aisle_bridge.intents.records import Call
-from intents.rig import OPERATOR, PROFILE, Rig, code, wait_for, walk
+from aisle_bridge.intents.records import RequestInfo
+from intents.rig import OPERATOR, PROFILE, Rig, code, run_scenario, wait_for, walk
 
 
 def test_a_stop_ends_the_motion_voids_approvals_and_latches_across_restarts(rig):
@@ -19,7 +22,7 @@ def test_a_stop_ends_the_motion_voids_approvals_and_latches_across_restarts(rig)
     assert rig.commands == ["start", "stop"]
     rig.restart()
     assert (rig.ended().status, rig.ended().outcome) == ("Failed", "emergency-stop")
-    assert code(rig.execute(waiting)) == code(rig.bridge.approve(waiting, Call(), rig.token)) == "stop-latched"
+    assert code(rig.execute(waiting)) == code(rig.bridge.approve(waiting, RequestInfo(), rig.token)) == "stop-latched"
     assert code(rig.bridge.release(OPERATOR, "guess")) == "operator-token-required"
     assert code(rig.release()) == "ok"
     rig.restart()
@@ -100,7 +103,7 @@ def test_a_hung_ledger_holds_up_neither_a_stop_nor_its_answer(rig):
     rig.execute(rig.prepare(walk()))
     with rig.bridge.ledger._lock:
         answer = rig.stop()
-        assert rig.commands == ["start", "stop"] and not answer.stored
+        assert rig.commands == ["start", "stop"] and not answer.stored and "not stored yet" in answer.message
     wait_for(lambda: rig.bridge.ledger.receipts(1, answer.receipt.intent.intent_id))
 
 
@@ -109,7 +112,7 @@ def test_a_hung_ledger_holds_up_neither_a_stop_nor_its_answer(rig):
     [
         (lambda rig: rig.script(age_ms=251), "stale-telemetry"),
         (lambda rig: rig.script(fail={"telemetry": "cable"}), "link-failed"),
-        (lambda rig: setattr(rig.link, "tick", lambda: Ending("tilt", "Too steep.")), "tilt"),
+        (lambda rig: setattr(rig.link, "tick", lambda: MotionEnd("tilt", "Too steep.")), "tilt"),
         (lambda rig: rig.restart(), "deactivated"),
     ],
 )
@@ -141,7 +144,64 @@ def test_a_stop_that_the_link_refuses_latches_and_is_retried(rig):
     rig.execute(rig.prepare(walk(duration_ms=1)))
     assert rig.ended().outcome == "stop-undelivered" and rig.bridge.health().stop_latched
     assert code(rig.stop()) == "stop-undelivered"
-    rig.release()
-    assert code(rig.bridge.dry_run(walk("b"), Call())) == "stop-undelivered"
+    assert code(rig.release()) == code(rig.bridge.dry_run(walk("b"), RequestInfo())) == "stop-undelivered"
+    assert rig.bridge.health().status == "stop-undelivered"
     rig.script()
     wait_for(lambda: rig.commands == ["start", "stop"])
+
+
+def test_a_stop_that_was_not_delivered_is_sent_by_the_next_bridge_that_can(rig):
+    spare = rig.prepare(walk("b"))
+    rig.script(fail={"stop": "cable"})
+    rig.execute(rig.prepare(walk(duration_ms=1)))
+    rig.ended()
+    for rig.mode, status in (("control-gated", "stop-undelivered"), ("read-only", "stop-owed")):
+        rig.restart()
+        assert rig.bridge.health().status == code(rig.release()) == status
+    rig.script()
+    rig.restart()
+    assert rig.commands == ["start"]
+    rig.mode = "control-gated"
+    rig.restart()
+    assert rig.commands == ["start", "stop"] and rig.bridge.health().status == code(rig.release()) == "ok"
+    assert code(rig.execute(spare)) == "approval-voided"
+    rig.restart()
+    assert rig.commands == ["start", "stop"]
+
+
+def test_a_bridge_on_another_link_does_not_take_the_stop_that_is_owed(rig):
+    rig.link.name = "robot"
+    rig.restart()
+    rig.script(fail={"stop": "cable"})
+    rig.stop()
+    rig.close()
+    Rig(rig.state).close()
+    rig.script()
+    rig.restart()
+    assert rig.commands == ["stop"]
+
+
+def test_a_folder_that_does_not_say_how_its_bridge_ended_is_judged_by_its_ledger(rig):
+    """As the first release left it after a crash."""
+    running = rig.execute(rig.prepare(walk())).receipt
+    rig.close()
+    with closing(Ledger(rig.state / "ledger.sqlite")) as ledger:
+        ledger.put(EXECUTION.entry("a", running, is_open=True))
+    (rig.state / "ledger.checksum").unlink()
+    rig.link.commands.clear()
+    rig.mode = "read-only"
+    for _ in range(2):
+        rig.restart()
+        assert rig.bridge.health().status == "stop-owed" and rig.commands == []
+    rig.mode = "control-gated"
+    rig.restart()
+    assert rig.commands == ["stop"] and rig.ended().outcome == "interrupted"
+
+
+def test_nothing_on_the_way_to_a_stop_waits_on_the_wall_clock(tmp_path):
+    """A wait for a time of day lasts 10 s longer if the clock is set back by 10 s, or was read 10 s ahead."""
+    if not shutil.which("gcc"):
+        pytest.skip("gcc is not installed")
+    library = tmp_path / "clock_ahead.so"
+    subprocess.run(["gcc", "-shared", "-fPIC", Path(__file__).with_name("clock_ahead.c"), "-o", library], check=True)
+    run_scenario("clock-set-back", tmp_path, "env", f"LD_PRELOAD={library}")

@@ -9,13 +9,13 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from aisle_bridge.msg import Receipt
+from aisle_bridge.msg import Intent, Receipt
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 from intents.histories import SCALE, Histories, HostDoor, Newest, SidecarDoor
 from intents.rig import ROBOT, Rig, client, wait_for, walk, write_profile
-from intents.ros_rig import NAMES, Caller, RosDoor, intent, plain_node, ros_context, spinning
+from intents.ros_rig import NAMES, SERVICES, Caller, RosDoor, intent, operator_code, plain_node, ros_context, spinning
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rclpy.parameter import Parameter
@@ -23,7 +23,7 @@ from sensor_msgs.msg import Imu, JointState, Joy
 
 from aisle_bridge.http.server import serving
 from aisle_bridge.intents.links.mock import MockScript
-from aisle_bridge.intents.settings import Settings
+from aisle_bridge.intents.settings import BridgeSettings
 from aisle_bridge.ros.intents import services as intent_services
 from aisle_bridge.ros.intents.e1_bridge import E1Bridge
 from aisle_bridge.ros.intents.services import IntentServices
@@ -50,9 +50,12 @@ class Bench:
         self.link = self.node._bridge.link
         self.token = (Path(self.node.setting("state")) / "operator.token").read_text()
 
+    def code(self, asked=None):
+        return operator_code(self.node.setting("state"), asked)
+
     def prepare(self, asked):
         assert self.call("dry_run", intent=asked).success
-        assert self.call("approve", intent=asked, token=self.token).success
+        assert self.call("approve", intent=asked, operator_code=self.code(asked)).success
         return asked
 
     def ended(self, intent_id="a"):
@@ -88,7 +91,7 @@ def bench(shared, tmp_path):
 
 
 def test_the_defaults_move_nothing_and_stay_on_loopback(shared):
-    expected = {"link": "mock", "mode": "read-only", "host": "127.0.0.1", "port": 5391, "http": True}
+    expected = {"link": "mock", "mode": None, "host": "127.0.0.1", "port": 5391, "http": True}
     assert shared[1] == expected | {"autostart": False}
 
 
@@ -100,9 +103,9 @@ def test_the_whole_flow_works_by_service_calls(bench):
     assert call("execute", intent=asked).receipt.verdict.decision == "DryRunRequired"
     tried = call("dry_run", intent=asked)
     assert (tried.success, tried.prediction_method, tried.forward_m) == (True, "kinematic", pytest.approx(0.01))
-    assert call("approve", intent=asked, token="guess").code == "operator-token-required"
+    assert call("approve", intent=asked, operator_code=bench.token).code == "operator-code-required"
     assert call("execute", intent=asked).code == "missing-approval"
-    approved = call("approve", intent=asked, token=bench.token)
+    approved = call("approve", intent=asked, operator_code=bench.code(asked))
     assert call("evaluate", intent=asked).receipt.status == "ReadyForExecution"
     assert call("execute", intent=intent(x=0.25, duration_ms=50)).code == "dry-run-mismatch"
     assert bench.commands == []
@@ -115,6 +118,24 @@ def test_the_whole_flow_works_by_service_calls(bench):
     wait_for(lambda: [each.outcome for each in receipts if each.outcome] == ["running", "completed"])
     again = call("execute", intent=asked)
     assert again.repeated and again.receipt == receipt and bench.commands == ["start", "stop"]
+
+
+def test_a_duration_that_is_left_out_is_the_gait_s_default_as_over_http(bench):
+    bench.start()
+    for gait, duration_ms in (("walk", 1000), ("run", 800)):
+        assert (
+            bench.call("dry_run", intent=Intent(intent_id=gait, capability=gait)).receipt.intent.duration_ms
+            == duration_ms
+        )
+
+
+def test_a_code_that_was_overheard_is_of_no_use(bench):
+    bench.start()
+    assert bench.call("dry_run", intent=intent()).success and bench.call("dry_run", intent=intent("b")).success
+    heard = bench.code(intent())
+    replies = [bench.call("approve", intent=intent(name), operator_code=heard).code for name in "aab"]
+    assert replies == ["ok", "operator-code-expired", "operator-code-required"]
+    assert not any("token" in kind.Request.get_fields_and_field_types() for kind in SERVICES.values())
 
 
 def test_bad_requests_get_a_code_and_leave_the_node_serving(bench, monkeypatch):
@@ -134,9 +155,12 @@ def test_bad_requests_get_a_code_and_leave_the_node_serving(bench, monkeypatch):
     ):
         reply = bench.call("dry_run", intent=intent(**fields))
         assert (reply.success, reply.code) == (False, code) and 0 < len(reply.message) < 500
-    assert bench.call("approve", intent=intent(), token=bench.token, note="\x1b[2J").code == "invalid-request"
+    assert (
+        bench.call("approve", intent=intent(), operator_code=bench.code(intent()), note="\x1b[2J").code
+        == "invalid-request"
+    )
     assert {bench.call("get_receipt", intent_id=name).code for name in ("", "never")} == {"unknown-intent"}
-    monkeypatch.setattr(bench.link, "rehearse", lambda motion: 1 / 0)
+    monkeypatch.setattr(bench.link, "predict", lambda motion: 1 / 0)
     assert bench.call("dry_run", intent=intent()).code == "internal-error"
     assert bench.call("get_health").success and bench.commands == []
 
@@ -152,17 +176,17 @@ def test_inactive_means_no_motion_and_a_stop_latches_across_a_cleanup(bench):
     assert bench.change("cleanup")
     bench.start()
     assert bench.call("execute", intent=second).code == "stop-latched"
-    assert bench.call("release", token="guess").code == "operator-token-required"
-    assert bench.call("release", token=bench.token).success
+    assert bench.call("release", operator_code=bench.token).code == "operator-code-required"
+    assert bench.call("release", operator_code=bench.code()).success
     assert bench.call("execute", intent=second).code == "approval-voided" and bench.commands == []
 
 
 def test_a_stop_overtakes_dry_runs_that_fill_the_queue(bench, monkeypatch):
     bench.start()
     assert bench.call("execute", intent=bench.prepare(intent())).success
-    rehearse, held, proceed = bench.link.rehearse, [], threading.Event()
+    predict, held, proceed = bench.link.predict, [], threading.Event()
     monkeypatch.setattr(intent_services, "MAX_WAITING", 3)
-    monkeypatch.setattr(bench.link, "rehearse", lambda motion: (held.append(1), proceed.wait(60), rehearse(motion))[-1])
+    monkeypatch.setattr(bench.link, "predict", lambda motion: (held.append(1), proceed.wait(60), predict(motion))[-1])
     replies = [bench.call.send("dry_run", intent=intent(name)) for name in "bcd"]
     try:
         wait_for(lambda: len(held) == 3)
@@ -180,7 +204,7 @@ def test_ros_and_http_are_doors_to_one_bridge(bench):
     assert "control.high.walk" in health.capabilities and "control.low.joint-position" not in health.capabilities
     with client(health.url) as http:
         assert http.post("/api/intents/dry-run", json=walk().wire()).is_success
-        assert bench.call("approve", intent=intent(), token=bench.token).success
+        assert bench.call("approve", intent=intent(), operator_code=bench.code(intent())).success
         assert http.post("/api/intents/execute", json=walk().wire()).is_success
         assert bench.call("execute", intent=intent()).repeated
         assert bench.call("emergency_stop").success and http.get("/health").json()["health"]["stop_latched"]
@@ -193,6 +217,7 @@ def test_a_failed_configure_names_its_cause_and_holds_nothing(bench, capfd):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for values, cause in (
             ({"link": "mokc"}, "did you mean 'mock'"),
+            ({"link": "dds"}, "Pass robot:=ADDRESS."),
             ({"link": "mock", "mode": "gated"}, "'read-only' or 'control-gated'"),
             ({"mode": "read-only", "http": True, "port": taken.getsockname()[1]}, "Cannot listen"),
         ):
@@ -240,13 +265,13 @@ def test_no_history_over_ros_and_http_moves_without_evidence_or_after_a_stop(con
     with closing(Rig(tmp_path / "first")) as rig, closing(IntentServices(node)) as services:
         newest = Newest(rig)
         with (
-            serving(newest, Settings(), "127.0.0.1", 0) as url,
+            serving(newest, BridgeSettings(), "127.0.0.1", 0) as url,
             client(url) as http,
             services.opened(newest, url),
             spinning(node),
             spinning(plain_node(context)) as caller,
         ):
-            ros = RosDoor(Caller(caller, node.get_fully_qualified_name()))
+            ros = RosDoor(Caller(caller, node.get_fully_qualified_name()), newest.rigs)
 
             def history():
                 newest.rigs.append(Rig(Path(tempfile.mkdtemp(dir=tmp_path))))

@@ -5,7 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
-from dataclasses import fields
+from inspect import signature
 
 import psutil
 import pytest
@@ -14,8 +14,9 @@ from intents.rig import client, wait_for, walk, write_profile
 from intents.ros_rig import Caller, plain_node, ros_context, spinning
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.msg import Log
 
-from aisle_bridge.intents.settings import Settings
+from aisle_bridge.cli.bridge import serve
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="the rclpy wheels have no launch or ros2 command")
 
@@ -41,7 +42,21 @@ def test_bringup_starts_both_nodes_and_ctrl_c_leaves_no_process(tmp_path):
 
 def test_every_setting_is_a_launch_argument():
     shown = subprocess.check_output(["ros2", "launch", "aisle_bridge", "e1.launch.py", "--show-args"], text=True)
-    assert [field.name for field in fields(Settings) if f"'{field.name}':" not in shown] == []
+    assert [name for name in signature(serve).parameters if f"'{name}':" not in shown] == []
+
+
+def test_a_failed_configure_ends_the_launch_and_names_the_launch_argument(tmp_path):
+    command = ["ros2", "launch", "aisle_bridge", "e1.launch.py", "link:=dds", f"state:={tmp_path}", "port:=0"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1 and "Pass robot:=ADDRESS" in done.stdout + done.stderr
+
+
+def test_a_stop_is_logged_on_rosout(tmp_path):
+    command = "ros2 launch aisle_bridge e1.launch.py mode:=control-gated namespace:=logged port:=0"
+    with started(command, tmp_path), ros_context() as ros, spinning(plain_node(ros)) as node:
+        call = Caller(node, "/logged/e1_bridge")
+        lines = call.listen(Log, "/rosout")
+        wait_for(lambda: call("emergency_stop") and any("Emergency stop from ros" in line.msg for line in lines))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP])

@@ -1,22 +1,32 @@
 """The ros2 link against a robot that is a plain node. It mimics topics only, and no dynamics."""
 
 import math
+import os
+import time
 from contextlib import ExitStack, closing
 
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
+from intents import endings
+from intents.histories import SCALE
 from intents.rig import PATIENT, Rig, code, wait_for, walk
 from intents.ros_rig import plain_node, ros_context, spinning
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Imu, JointState
 
-from aisle_bridge.intents.profile import JointName, RosTopics, find_profile, load_profile
-from aisle_bridge.intents.records import Call
+from aisle_bridge.intents.profile import JointName, RosTopics, load_profile
+from aisle_bridge.intents.records import RequestInfo
 from aisle_bridge.intents.refusals import BridgeError, LinkError
 from aisle_bridge.ros.intents.cmd_vel_link import ZEROS, CmdVelLink
 from aisle_bridge.ros.intents.robot_state import RobotState
 
-PROFILE = load_profile(find_profile("ros2", None))
+
+def with_joints(*names):
+    joints = tuple(JointName(name=name, index=index) for index, name in enumerate(names))
+    return load_profile("ros2").model_copy(update={"joints": joints})
+
+
+PROFILE = with_joints("wheel")
 
 
 class Robot:
@@ -30,6 +40,7 @@ class Robot:
     def listen(self):
         def hear(message):
             twist = getattr(message, "twist", message)
+            self.heard_at, self.last = time.monotonic(), message
             self.heard.append((twist.linear.x, twist.angular.z))
 
         kind = TwistStamped if self.topics.stamped else Twist
@@ -68,7 +79,7 @@ def connect(context, tmp_path):
 def pair(robot, rig):
     """Waits until a command gets through: one side can see the match before the other."""
     robot.listen()
-    wait_for(lambda: rig.link.objection(None) is None)
+    wait_for(lambda: rig.link.why_not_ready(None) is None)
     rig.link.stop("probe")
     wait_for(lambda: robot.heard and not rig.link._zeros_left)
 
@@ -76,7 +87,7 @@ def pair(robot, rig):
 def test_a_motion_is_streamed_and_ends_in_zeros(connect):
     robot, rig = connect()
     assert [(joint.name, joint.position) for joint in rig.link.frame().joints] == [("wheel", 0.5)]
-    refused = rig.bridge.dry_run(drive(), Call())
+    refused = rig.bridge.dry_run(drive(), RequestInfo())
     assert code(refused) == "robot-not-ready" and "Nothing subscribes" in refused.message
     pair(robot, rig)
     rig.execute(rig.prepare(drive(x=0.2, yaw=-0.4, duration_ms=500)))
@@ -101,6 +112,46 @@ def test_no_motion_follows_a_stop_and_closing_ends_in_zeros(connect):
         end()
         wait_for(lambda: robot.heard[-2:] == [(0, 0)] * 2)
         assert robot.heard[since:] == sorted(robot.heard[since:], reverse=True)
+    # ros2_control's controllers then time the command out on their own clock.
+    assert (robot.last.header.stamp.sec, robot.last.header.stamp.nanosec) == (0, 0)
+
+
+class TimingOutRobot(endings.Robot):
+    """Brakes when commands cease, as a base controller does."""
+
+    link, TIMEOUT_S = "ros2", 0.5
+
+    def __init__(self, robot):
+        self._robot = robot
+        robot.listen()
+
+    def is_moving(self, ask):
+        heard = self._robot.heard
+        return bool(heard) and any(heard[-1]) and time.monotonic() < self._robot.heard_at + self.TIMEOUT_S
+
+    def block_stops(self, blocked):
+        node = self._robot.node
+        node.destroy_subscription(next(node.subscriptions)) if blocked else self._robot.listen()
+
+
+@pytest.mark.skipif("QEMU_LD_PREFIX" in os.environ, reason="a dozen bridge starts take minutes under emulation")
+def test_the_robot_is_at_rest_soon_after_any_ending(context, tmp_path):
+    with spinning(plain_node(context)) as node:
+        robot = Robot(node, stamped=False)
+        limits = PROFILE.limits.model_copy(update=PATIENT | {"telemetry_freshness_ms": 1500})
+        profile = PROFILE.model_copy(update={"ros2": robot.topics, "limits": limits})
+        (tmp_path / "profile.json").write_text(profile.model_dump_json())
+        model = TimingOutRobot(robot)
+        done = endings.Endings(tmp_path, model, tmp_path / "profile.json").run(seed=1, rounds=SCALE)
+    endings.assert_every_rule_was_drawn(done, model)
+
+
+def test_a_profile_without_joints_takes_nobody_s_joint_states_for_the_robot_s():
+    state = RobotState(load_profile("ros2"))
+    state.joints(joints(1, name=["simulated_joint"], position=[1.0]))
+    for read in (state.age_ms, state.frame):
+        with pytest.raises(LinkError, match=r"lists no joints.*simulated_joint"):
+            read()
 
 
 def test_a_stop_that_nobody_hears_says_so_and_is_sent_when_the_robot_returns(connect):
@@ -147,8 +198,7 @@ def clock(monkeypatch):
 
 
 def test_the_stalest_listed_joint_or_imu_sets_the_age_and_a_repeated_stamp_is_no_news(clock):
-    listed = (JointName(name="wheel", index=0), JointName(name="arm", index=1))
-    state = RobotState(PROFILE.model_copy(update={"joints": listed}))
+    state = RobotState(with_joints("wheel", "arm"))
     assert state.age_ms() is None and state.frame() is None
     state.joints(joints(1, name=["arm", "other"], position=[1.0, 2.0]))
     with pytest.raises(LinkError, match="lacks the profile's joint 'wheel'"):
@@ -167,7 +217,7 @@ def test_the_stalest_listed_joint_or_imu_sets_the_age_and_a_repeated_stamp_is_no
 
 
 def test_what_a_driver_does_not_measure_is_zero_and_an_unknown_position_is_an_error():
-    state, imu = RobotState(PROFILE), Imu()
+    state, imu = RobotState(with_joints("a", "b")), Imu()
     imu.angular_velocity.x = math.nan
     state.imu(imu)
     state.joints(joints(0, name=["a", "b"], position=[1.0, math.nan], effort=[math.nan, 2.0]))

@@ -10,7 +10,7 @@ import pytest
 from e1.rig import POLICY, PROFILE, Emulator, has_cyclonedds, link_options
 from intents.manual import started
 from intents.rig import wait_for
-from intents.ros_rig import NAMES, Caller, intent, plain_node, ros_context, spinning
+from intents.ros_rig import NAMES, Caller, intent, operator_code, plain_node, ros_context, spinning
 from rclpy.parameter import Parameter
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
@@ -48,9 +48,9 @@ def test_the_node_walks_the_robot_again_after_a_cleanup_and_the_view_follows_it(
             for name in ("first", "second"):
                 node.trigger_configure()
                 node.trigger_activate()
-                asked, token = intent(name, x=0.5, yaw=1.0), (settings["state"] / "operator.token").read_text()
+                asked = intent(name, x=0.5, yaw=1.0)
                 wait_for(lambda asked=asked: call("dry_run", intent=asked).success)
-                assert call("approve", intent=asked, token=token).success
+                assert call("approve", intent=asked, operator_code=operator_code(settings["state"], asked)).success
                 emulator.wire.forget()
                 frames.clear()
                 assert call("execute", intent=asked).success
@@ -91,9 +91,9 @@ def test_bringup_and_three_service_calls_walk_the_robot(tmp_path, settings, monk
             assert "success=True" in subprocess.check_output(
                 ["ros2", "service", "call", *change], text=True, timeout=60
             )
-        token = (settings["state"] / "operator.token").read_text().strip()
         assert f"prediction_method='{'genesis' if POLICY else 'kinematic'}'" in call("dry_run", "SubmitIntent")
-        assert "success=True" in call("approve", "ApproveIntent", f", token: '{token}'")
+        code = operator_code(settings["state"], intent(x=1.0, duration_ms=2000))
+        assert "success=True" in call("approve", "ApproveIntent", f", operator_code: {code}")
         assert "success=True" in call("execute", "SubmitIntent")
         motion, rest = emulator.wire.await_rest()
     assert rest[-1]["position"][0] - motion[0]["position"][0] > 0.5

@@ -18,7 +18,9 @@ float64 x
 float64 yaw
 
 # Milliseconds from the command to the stop. The E1's profile allows 1 to 1500.
-int64 duration_ms 1000
+# DEFAULT_DURATION stands for the gait's default: 1000 for a walk and 800 for a run.
+int64 DEFAULT_DURATION=-1
+int64 duration_ms -1
 
 # Who asks. Recorded, never trusted.
 string requester

@@ -16,6 +16,8 @@ string status
 #   emergency-stop     a stop arrived
 #   deactivated        the node was deactivated or shut down
 #   stale-telemetry    the robot fell silent
+#   tilt, motor-error, robot-error
+#                      the robot reported a fault
 #   heartbeat-missed   the bridge stalled for longer than the profile's heartbeat_ms
 #   link-failed        the link did not take the command, or broke
 #   stop-undelivered   the link did not take the stop, so the robot may still be moving
@@ -32,6 +34,11 @@ builtin_interfaces/Time ended
 
 # Milliseconds from the command to the stop. -1 while unknown, and for anything but a motion.
 int64 moved_ms -1
+
+# Where a simulated robot ended, in its frame at the start: metres forward, metres left and radians to the left. Empty
+# for any other robot. It is the pose at the stop until `at_rest` is true, when the receipt is published once more.
+float64[] end_pose
+bool at_rest
 
 # The evidence that the request made or used.
 string dry_run_id

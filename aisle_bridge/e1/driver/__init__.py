@@ -1,1 +1,1 @@
-"""Talks to a real E1: the process that owns the robot, and its DDS and SDK back ends."""
+"""Talks to a real E1: the process that commands it, and its DDS and SDK back ends."""

@@ -4,15 +4,21 @@ import os
 import sys
 from ipaddress import AddressValueError, IPv4Address
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from aisle_bridge.errors import AisleError
-from aisle_bridge.files import CONFIG_DIR, Config, YamlFile
+from aisle_bridge.files import CONFIG_DIR, Config, FileError, YamlFile
 
 BUILT_IN = CONFIG_DIR / "e1_link.yaml"
 MAX_DOMAIN = 232
+IMPORT_HINT = "Run tools/e1_link.sh, or pass --link-python."
+_NOT_HERE = {
+    "default_action": "the idle action follows from --sdk-release or --sdk-root",
+    "healthy_motor_codes": "it belongs under `limits` in the profile",
+    "max_tilt_deg": "it belongs under `limits` in the profile",
+}
 _SET_UP = Path(__file__).resolve().parents[3] / ".venv-e1/bin/python"
 
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z_/][A-Za-z0-9_/]*$", max_length=200)]
@@ -31,11 +37,8 @@ class LinkConfig(Config):
     command_liveliness_ms: PositiveInt = Field(le=10**6)
     period_ms: float = Field(ge=1, le=10)
     handshake_pause_ms: NonNegativeInt = Field(le=10_000)
-    default_action: Literal[11, 12]
     walk_mode: Code
     run_mode: Code
-    healthy_motor_codes: tuple[Code, ...]
-    max_tilt_deg: float = Field(gt=0, le=90)
 
 
 def load_config(path: Path | None = None, domain: int | None = None) -> LinkConfig:
@@ -44,6 +47,8 @@ def load_config(path: Path | None = None, domain: int | None = None) -> LinkConf
         raise AisleError(f"The DDS domain must be 0 to {MAX_DOMAIN}, not {domain}.")
     file = YamlFile(path or BUILT_IN)
     if path and isinstance(file.data, dict):
+        if misplaced := [key for key in _NOT_HERE if key in file.data]:
+            raise FileError(file.problem([key], "INVALID_VALUE", f"{key}: {_NOT_HERE[key]}") for key in misplaced)
         file.data = YamlFile(BUILT_IN).data | file.data
     config = file.parse(LinkConfig)
     return config if domain is None else config.model_copy(update={"domain": domain})
@@ -51,7 +56,7 @@ def load_config(path: Path | None = None, domain: int | None = None) -> LinkConf
 
 def robot_address(text: str | None) -> str:
     if not text:
-        raise AisleError("The robot's address has no default. Pass --robot ADDRESS; the emulator's is 127.0.0.1.")
+        raise AisleError("The robot's address has no default. Pass --robot ADDRESS. The emulator's is 127.0.0.1.")
     try:
         address = IPv4Address(text.strip())
     except AddressValueError:

@@ -12,9 +12,10 @@ from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
 
+from aisle_bridge.e1.driver.backend import E1Backend
 from aisle_bridge.e1.driver.idl import ControlCmd, SetMode, StatusData
 from aisle_bridge.e1.driver.network import cyclone_config
-from aisle_bridge.e1.driver.status import Status
+from aisle_bridge.e1.driver.status import E1Status
 
 MS = 1_000_000
 HIGH_LEVEL_CONTROL = 1
@@ -47,16 +48,17 @@ def status_reader(participant: Any, config: Mapping[str, Any], depth: int = 1) -
     return DataReader(participant, topic, Qos(reliability, Policy.History.KeepLast(depth)))
 
 
-def status_of(sample: Any) -> Status:
+def status_of(sample: Any) -> E1Status:
     motors = sample.motorstatearray
-    return Status.of(sample.workmode, sample.imudata, sample.joydata, motors.motorstates, motors.timestamp)
+    return E1Status.of(sample.workmode, sample.imudata, sample.joydata, motors.motorstates, motors.timestamp)
 
 
-class Backend:
+class DdsBackend(E1Backend):
     """Without `control` it creates no writer."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._config, self._control = options["config"], options["control"]
+        self._idle_action = options["idle_action"]
         self._participant = join(options["robot"], self._config["domain"])
         self._discovery = BuiltinDataReader(self._participant, BuiltinTopicDcpsSubscription)
         self._topics: set[str] = set()
@@ -102,12 +104,12 @@ class Backend:
             self._in_control = True
         return "The handshake with the robot is under way."
 
-    def read(self) -> Status | None:
+    def read(self) -> E1Status | None:
         return next(map(status_of, valid(self._status.take())), None)
 
     def write(self, x: float, yaw: float) -> None:
         if self._commands:
-            self._commands.write(ControlCmd([yaw, x], self._config["default_action"], 0))
+            self._commands.write(ControlCmd([yaw, x], self._idle_action, 0))
 
     def close(self) -> None:
         self._participant.__del__()

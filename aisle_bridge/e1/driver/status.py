@@ -1,7 +1,7 @@
 """The robot's status, whichever back end read it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 JOINTS = tuple(
@@ -11,13 +11,14 @@ JOINTS = tuple(
 )
 _LEG = (0, 0, -0.149, 0.322, -0.172, 0)
 STANCE = (0, 0.267, 0, 0, 0, *_LEG, 0, -0.267, 0, 0, 0, *_LEG, 0, 0)
-DISABLED, ENABLED, PREPARED, WALKING, RUNNING, FALLEN = 30, 0, 1, 2, 3, 26
+DISABLED, ENABLED, PREPARED, WALKING, RUNNING, DANCING, FALLEN = 30, 0, 1, 2, 3, 5, 26
 _MODES = {
     DISABLED: "disabled",
     ENABLED: "enabled",
     PREPARED: "prepared",
     WALKING: "walking",
     RUNNING: "running",
+    DANCING: "dancing",
     FALLEN: "fallen",
 }
 
@@ -31,7 +32,7 @@ class Motor(NamedTuple):
     temperature: int
 
 
-class Status(NamedTuple):
+class E1Status(NamedTuple):
     mode: int
     orientation: Sequence[float]
     """A quaternion as x, y, z, w."""
@@ -43,7 +44,7 @@ class Status(NamedTuple):
     timestamp: int = 0
 
     @classmethod
-    def of(cls, mode: int, imu: Any, joy: Any, motors: Any, timestamp: int = 0) -> "Status":
+    def of(cls, mode: int, imu: Any, joy: Any, motors: Any, timestamp: int = 0) -> "E1Status":
         """From the vendor's structures, whose attributes are the same in DDS and in the binding."""
         ori, gyro, acceleration, axes = (
             [float(value) for value in values] for values in (imu.ori, imu.angular_vel, imu.linear_acc, joy.axes)
@@ -52,7 +53,7 @@ class Status(NamedTuple):
         return cls(mode, ori, gyro, acceleration, axes, [int(value) for value in joy.button], read, timestamp)
 
     @classmethod
-    def from_json(cls, values: Sequence[Any]) -> "Status":
+    def from_json(cls, values: Sequence[Any]) -> "E1Status":
         status = cls(*values)
         return status._replace(motors=[Motor(*motor) for motor in status.motors])
 
@@ -68,12 +69,6 @@ class Status(NamedTuple):
         return None
 
 
-def tilt_deg(orientation: Sequence[float]) -> float:
-    """The angle between the body's z axis and the vertical."""
-    x, y, z, w = orientation
-    return math.degrees(2 * math.atan2(math.hypot(x, y), math.hypot(z, w)))
-
-
 def heading_rad(orientation: Sequence[float]) -> float:
     x, y, z, w = orientation
     return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
@@ -81,3 +76,10 @@ def heading_rad(orientation: Sequence[float]) -> float:
 
 def mode_name(mode: int) -> str:
     return _MODES.get(mode, f"mode-{mode}")
+
+
+def wrong_mode(status: E1Status, gait: str, config: Mapping[str, Any]) -> str | None:
+    """Says so if the robot's work mode does not allow this gait."""
+    if status.mode == (needed := config[f"{gait}_mode"]):
+        return None
+    return f"The robot is in work mode {status.mode} ({mode_name(status.mode)}), and a {gait} needs mode {needed}."

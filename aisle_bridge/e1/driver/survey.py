@@ -1,4 +1,4 @@
-"""Listens to a robot and says what is there. It creates no writer."""
+"""The process behind `aisle e1 check`: lists a robot's DDS endpoints and samples its status. It creates no writer."""
 
 import time
 from collections.abc import Mapping
@@ -7,7 +7,7 @@ from typing import Any
 from cyclonedds.builtin import BuiltinDataReader, BuiltinTopicDcpsPublication, BuiltinTopicDcpsSubscription
 from cyclonedds.core import Policy
 
-from aisle_bridge.e1.child import Channel
+from aisle_bridge.deadman.child import ChildChannel
 from aisle_bridge.e1.driver.dds import MS, join, status_of, status_reader, type_name, valid
 from aisle_bridge.e1.driver.idl import ControlCmd, SetMode, StatusData
 
@@ -16,7 +16,7 @@ DISCOVERY_S = 3.0
 _FOREVER = 2**62
 
 
-def main(channel: Channel, options: Mapping[str, Any]) -> None:
+def main(channel: ChildChannel, options: Mapping[str, Any]) -> None:
     config = options["config"]
     participant = join(options["robot"], config["domain"])
     sides = {

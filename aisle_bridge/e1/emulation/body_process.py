@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from aisle_bridge.e1.child import Channel
+from aisle_bridge.deadman.child import ChildChannel
 from aisle_bridge.e1.emulation.body import E1Body
 from aisle_bridge.e1.emulation.gait import PERIOD_S
 
@@ -12,7 +12,7 @@ MAX_LAG_S = 0.1
 """On a machine that is too slow, time beyond this is dropped and not made up for."""
 
 
-def main(channel: Channel, options: Mapping[str, Any]) -> None:
+def main(channel: ChildChannel, options: Mapping[str, Any]) -> None:
     body = E1Body(options["policy"])
     order: Mapping[str, Any] = {"x": 0, "yaw": 0, "limp": False}
     due = time.monotonic()

@@ -14,12 +14,12 @@ from cyclonedds.pub import DataWriter
 from cyclonedds.sub import DataReader
 from cyclonedds.topic import Topic
 
-from aisle_bridge.e1.child import Channel
+from aisle_bridge.deadman.child import ChildChannel
 from aisle_bridge.e1.driver.dds import HIGH_LEVEL_CONTROL, MODE_QOS, MS, RELIABLE, join, valid
 from aisle_bridge.e1.driver.idl import ControlCmd, ImuData, JoyData, MotorState, MotorStateArray, SetMode, StatusData
 from aisle_bridge.e1.driver.network import LOOPBACK
-from aisle_bridge.e1.driver.status import Status
-from aisle_bridge.e1.emulation.robot import Robot
+from aisle_bridge.e1.driver.status import E1Status
+from aisle_bridge.e1.emulation.robot import EmulatedRobot
 from aisle_bridge.errors import AisleError
 
 PERIOD_S = 0.002
@@ -30,7 +30,7 @@ _NO_COVARIANCE = [0.0] * 9
 
 
 class Emulator:
-    def __init__(self, robot: Robot, config: Mapping[str, Any], log: TextIO) -> None:
+    def __init__(self, robot: EmulatedRobot, config: Mapping[str, Any], log: TextIO) -> None:
         self._robot, self._log = robot, log
         self._participant = participant = join(LOOPBACK, config["domain"])
         self._status = DataWriter(
@@ -74,8 +74,8 @@ class Emulator:
         self._log.write(json.dumps(times | values | state) + "\n")
 
 
-def main(channel: Channel, options: Mapping[str, Any]) -> None:
-    robot = Robot(options, options["mode"])
+def main(channel: ChildChannel, options: Mapping[str, Any]) -> None:
+    robot = EmulatedRobot(options, options["mode"])
     for fault in options["faults"]:
         robot.switch(fault)
     with (
@@ -84,7 +84,8 @@ def main(channel: Channel, options: Mapping[str, Any]) -> None:
         closing(Emulator(robot, options["config"], log)) as emulator,
     ):
         gc.freeze()
-        channel.send(note=f"Emulating an E1 on {LOOPBACK}, domain {options['config']['domain']}, in mode {robot.mode}")
+        playing = f"SDK release {options['release']}, in mode {robot.mode}"
+        channel.send(note=f"Emulating an E1 on {LOOPBACK}, domain {options['config']['domain']}, {playing}")
         due = time.monotonic()
         while channel.open:
             for message in channel.receive():
@@ -98,7 +99,7 @@ def main(channel: Channel, options: Mapping[str, Any]) -> None:
             emulator.listen(due)
 
 
-def _sample(status: Status) -> Any:
+def _sample(status: E1Status) -> Any:
     imu = ImuData(status.orientation, _NO_COVARIANCE, status.gyro, _NO_COVARIANCE, status.acceleration, _NO_COVARIANCE)
     motors = MotorStateArray([MotorState(*motor) for motor in status.motors], status.timestamp)
     return StatusData(imu, JoyData(status.axes, status.buttons), status.mode, motors)

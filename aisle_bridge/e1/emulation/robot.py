@@ -8,12 +8,12 @@ import random
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from enum import IntEnum
 from typing import Any, NamedTuple, Protocol
 
-from aisle_bridge.e1.child import Child
-from aisle_bridge.e1.driver.deadman import ZERO
+from aisle_bridge.deadman.child import ChildProcess
+from aisle_bridge.e1.driver.releases import ACTIONS
 from aisle_bridge.e1.driver.status import (
+    DANCING,
     DISABLED,
     ENABLED,
     FALLEN,
@@ -21,15 +21,14 @@ from aisle_bridge.e1.driver.status import (
     RUNNING,
     STANCE,
     WALKING,
+    E1Status,
     Motor,
-    Status,
-    tilt_deg,
+    heading_rad,
 )
 from aisle_bridge.errors import AisleError, suggest
+from aisle_bridge.tilt import tilt_deg
 
-Action = IntEnum(
-    "Action", "WALK SWING SHAKE CHEER RUN START SWITCH STARTTEACH SAVETEACH ENDTEACH PLAYTEACH TAIJI DEFAULT", start=0
-)
+ZERO = (0.0, 0.0)
 TEACHING, TAUGHT, PLAYING = 11, 12, 23
 TRANSITIONS = {
     (ENABLED, "SWITCH"): PREPARED,
@@ -38,13 +37,13 @@ TRANSITIONS = {
     (WALKING, "SWING"): 8,
     (WALKING, "SHAKE"): 9,
     (WALKING, "CHEER"): 10,
-    (WALKING, "TAIJI"): 5,
+    **{(WALKING, dance): DANCING for dance in ("TAIJI", "DANCE", "CFDANCE")},
     (WALKING, "STARTTEACH"): TEACHING,
     (TEACHING, "ENDTEACH"): TAUGHT,
     (TEACHING, "SAVETEACH"): 14,
     (WALKING, "PLAYTEACH"): PLAYING,
 }
-PASSING_MODES, PASSING_S = (5, 8, 9, 10, 14), 2.0
+PASSING_MODES, PASSING_S = (DANCING, 8, 9, 10, 14), 2.0
 """These end by themselves, in the walking mode."""
 SWITCHES = ("silence", "motor-error", "fall", "recover", "mode")
 FALLEN_DEG = 50
@@ -101,7 +100,7 @@ class SimulatedBody:
 
     def __init__(self, python: str, policy: str) -> None:
         print("Starting the E1's body in Genesis. The first time takes a minute or two.", file=sys.stderr, flush=True)
-        self._child = Child(python, "aisle_bridge.e1.emulation.body_process", {"policy": policy})
+        self._child = ChildProcess(python, "aisle_bridge.e1.emulation.body_process", {"policy": policy})
         self._state = BodyState(*self._child.answer(BODY_START_S)["state"])
         self._heard, self._sent = time.monotonic(), (*ZERO, False)
 
@@ -121,11 +120,14 @@ class SimulatedBody:
         self._child.close(BODY_EXIT_S)
 
 
-class Robot:
+class EmulatedRobot:
     def __init__(self, options: Mapping[str, Any], mode: int) -> None:
         self.body: Body = SimulatedBody(options["python"], options["policy"]) if options["policy"] else GlidingBody()
         self.mode, self.controlled = mode, False
         self.position: Sequence[float] = (0.0, 0.0, 0.0)
+        self.heading_rad = 0.0
+        """It counts whole turns."""
+        self._actions = ACTIONS[options["release"]]
         self._stick, self._action, self._mode_since = ZERO, -1, time.monotonic()
         self._faults: set[str] = set()
         self._noise = random.Random(0)
@@ -135,9 +137,9 @@ class Robot:
         if not self.controlled:
             return
         self._stick, is_new, self._action = (x, yaw), action != self._action, action
-        if not is_new or self.mode == FALLEN or action not in set(Action):
+        if not is_new or self.mode == FALLEN or not 0 <= action < len(self._actions):
             return
-        name = Action(action).name
+        name = self._actions[action]
         if name == "START":
             if self.mode not in (DISABLED, ENABLED):
                 self._faults.add("fall")
@@ -160,7 +162,7 @@ class Robot:
         else:
             self._faults.add(name)
 
-    def status(self) -> Status | None:
+    def status(self) -> E1Status | None:
         if self.mode in PASSING_MODES and time.monotonic() - self._mode_since > PASSING_S:
             self._enter(WALKING)
         stick = self._stick if self.mode in (WALKING, RUNNING) else ZERO
@@ -168,6 +170,7 @@ class Robot:
         if state is None:
             return None
         self.position = state.position
+        self.heading_rad += math.remainder(heading_rad(state.orientation) - self.heading_rad, math.tau)
         # A body that has just been stood up can still report its old pose.
         if tilt_deg(state.orientation) > FALLEN_DEG and time.monotonic() - self._mode_since > BODY_SILENCE_S:
             self._faults.add("fall")
@@ -181,7 +184,7 @@ class Robot:
         ]
         gyro = [rate + self._noise.gauss(0, GYRO_NOISE) for rate in state.gyro]
         stamp = time.time_ns() // 1000
-        return Status(self.mode, state.orientation, gyro, state.acceleration, ZERO, [0] * 14, motors, stamp)
+        return E1Status(self.mode, state.orientation, gyro, state.acceleration, ZERO, [0] * 14, motors, stamp)
 
     def _enter(self, mode: int) -> None:
         self.mode, self._mode_since = mode, time.monotonic()

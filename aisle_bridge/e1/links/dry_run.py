@@ -1,4 +1,4 @@
-"""The physics dry-run: asks a warm Genesis worker for the path, and judges it."""
+"""The physics dry-run: asks a worker process, which keeps Genesis loaded, for the path, and judges it."""
 
 import hashlib
 import math
@@ -8,22 +8,26 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from aisle_bridge.e1.child import Child
-from aisle_bridge.e1.driver.status import Status
+from aisle_bridge.deadman.child import ChildProcess
+from aisle_bridge.e1.driver.status import E1Status
 from aisle_bridge.e1.emulation.robot import BODY_EXIT_S, BODY_START_S, FALLEN_DEG
 from aisle_bridge.e1.links.path_picture import draw_path
 from aisle_bridge.errors import AisleError
 from aisle_bridge.intents.links.interface import Motion
+from aisle_bridge.intents.paths import describe_area, rounded, swept_area
+from aisle_bridge.intents.profile import Profile
 from aisle_bridge.intents.records import Prediction
 from aisle_bridge.intents.refusals import LinkError
 
 MAX_DURATION_MS = 20_000
 ANSWER_S = 120
+PATH_STRIDE = 5
+"""The record keeps one pose in this many."""
 STEP_M = 0.04
 """A robot whose feet end within this of where they were has only swayed."""
 
 
-class Sample(NamedTuple):
+class PathSample(NamedTuple):
     """The pelvis, in its own frame at the start. The command begins at `time_s` 0."""
 
     time_s: float
@@ -33,26 +37,25 @@ class Sample(NamedTuple):
     tilt_deg: float
 
 
-class Trial(NamedTuple):
-    path: list[Sample]
+class SimulatedWalk(NamedTuple):
+    path: list[PathSample]
     rested: bool
     stepped_m: float
 
 
-class Rehearser:
+class PhysicsDryRun:
     def __init__(self, policy: str, state: Path) -> None:
         self._policy, self._folder = policy, state.absolute() / "dry-runs"
         self._one_at_a_time = threading.Lock()
         self._worker, self._warm, self._closed = self._start(), False, False
 
-    def predict(self, motion: Motion, status: Status, kinematic: Prediction, max_tilt_deg: float) -> Prediction:
+    def predict(self, motion: Motion, status: E1Status, kinematic: Prediction, profile: Profile) -> Prediction:
         """Raises LinkError: a simulation that was asked for is never replaced by an estimate."""
         if motion.duration_ms > MAX_DURATION_MS:
             raise LinkError("dry-run-failed", f"A physics dry-run covers at most {MAX_DURATION_MS} ms.")
         trial = self._simulate(motion, status)
-        prediction = judge(motion, trial, kinematic, max_tilt_deg)
-        poses, estimate = [sample[1:4] for sample in trial.path], (kinematic.forward_m, kinematic.left_m)
-        picture = draw_path(poses, _stop_index(trial.path, motion), estimate)
+        prediction = judge(motion, trial, kinematic, profile)
+        picture = draw_path([sample[1:4] for sample in trial.path], _stop_index(trial.path, motion), kinematic.path)
         file = self._folder / f"{hashlib.sha256(picture.encode()).hexdigest()[:24]}.svg"
         try:
             self._folder.mkdir(exist_ok=True)
@@ -68,10 +71,10 @@ class Rehearser:
         with self._one_at_a_time:
             self._worker.close(BODY_EXIT_S)
 
-    def _start(self) -> Child:
-        return Child(sys.executable, "aisle_bridge.e1.emulation.dry_run_process", {"policy": self._policy})
+    def _start(self) -> ChildProcess:
+        return ChildProcess(sys.executable, "aisle_bridge.e1.emulation.dry_run_process", {"policy": self._policy})
 
-    def _simulate(self, motion: Motion, status: Status) -> Trial:
+    def _simulate(self, motion: Motion, status: E1Status) -> SimulatedWalk:
         pose = {"joints": [motor.pos for motor in status.motors], "orientation": status.orientation}
         with self._one_at_a_time:
             try:
@@ -87,14 +90,17 @@ class Rehearser:
                 if not self._closed:
                     self._restart()
                 raise LinkError("dry-run-failed", f"The simulation failed: {error}") from error
-        return Trial([Sample(*sample) for sample in answer["path"]], answer["rested"], answer["stepped_m"])
+        return SimulatedWalk([PathSample(*sample) for sample in answer["path"]], answer["rested"], answer["stepped_m"])
 
     def _restart(self) -> None:
         self._worker.close()
         self._worker, self._warm = self._start(), False
 
 
-def judge(motion: Motion, trial: Trial, kinematic: Prediction, max_tilt_deg: float) -> Prediction:
+def judge(motion: Motion, trial: SimulatedWalk, kinematic: Prediction, profile: Profile) -> Prediction:
+    max_tilt_deg, poses = profile.limits.max_tilt_deg, [sample[1:4] for sample in trial.path]
+    # The on-board gait may be as fast as it is told to be, so the area covers that path too.
+    area = swept_area([*poses, *kinematic.path], profile.body_radius_m)
     end, stop = trial.path[-1], trial.path[_stop_index(trial.path, motion)]
     steepest = max(trial.path, key=lambda sample: sample.tilt_deg)
     stopping_m = math.dist(stop[1:3], end[1:3])
@@ -115,7 +121,8 @@ def judge(motion: Motion, trial: Trial, kinematic: Prediction, max_tilt_deg: flo
         summary += " The command is too small to move the simulated robot."
     summary += (
         f" The on-board gait may differ: at the commanded speed it would go {kinematic.forward_m:z.2f} m forward and "
-        f"turn {math.degrees(kinematic.heading_rad):z.0f} degrees. Obstacles are not checked."
+        f"{kinematic.left_m:z.2f} m left, and turn {math.degrees(kinematic.heading_rad):z.0f} degrees. "
+        f"{describe_area(area)} Obstacles are not checked."
     )
     return Prediction(
         method="genesis",
@@ -123,15 +130,19 @@ def judge(motion: Motion, trial: Trial, kinematic: Prediction, max_tilt_deg: flo
         forward_m=end.forward_m,
         left_m=end.left_m,
         heading_rad=end.heading_rad,
+        path=rounded([*poses[:-1:PATH_STRIDE], poses[-1]]),
+        commanded_path=kinematic.path,
+        area=area,
         figures={
             "greatest_tilt_deg": steepest.tilt_deg,
             "stopping_distance_m": stopping_m,
             "kinematic_forward_m": kinematic.forward_m,
+            "kinematic_left_m": kinematic.left_m,
             "kinematic_heading_rad": kinematic.heading_rad,
         },
         hazard=hazard,
     )
 
 
-def _stop_index(path: Sequence[Sample], motion: Motion) -> int:
+def _stop_index(path: Sequence[PathSample], motion: Motion) -> int:
     return min(range(len(path)), key=lambda index: abs(path[index].time_s - motion.duration_ms / 1000))

@@ -3,163 +3,160 @@
 import json
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from dataclasses import asdict
 from functools import partial
 from ipaddress import IPv4Address
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, Self
 
-from aisle_bridge.e1.child import Child
-from aisle_bridge.e1.driver.config import link_python, load_config, policy_path, robot_address
-from aisle_bridge.e1.driver.deadman import Order, hindrance
-from aisle_bridge.e1.driver.process import claim
-from aisle_bridge.e1.driver.status import JOINTS, Status, mode_name
+from aisle_bridge.deadman.child import ChildProcess
+from aisle_bridge.e1.driver.config import IMPORT_HINT, link_python, load_config, policy_path, robot_address
+from aisle_bridge.e1.driver.process import WRONG_RELEASE
+from aisle_bridge.e1.driver.releases import choose_release, idle_action
+from aisle_bridge.e1.driver.status import JOINTS, E1Status, mode_name, wrong_mode
 from aisle_bridge.e1.emulation.robot import BODY_START_S
-from aisle_bridge.e1.links.dry_run import Rehearser
-from aisle_bridge.e1.links.processes import Processes
-from aisle_bridge.errors import AisleError
+from aisle_bridge.e1.links.dry_run import PhysicsDryRun
+from aisle_bridge.intents.clock import wait_until
 from aisle_bridge.intents.gate import staleness
-from aisle_bridge.intents.links.interface import Ending, Link, Motion
+from aisle_bridge.intents.links.interface import LinkSetup, Motion, RobotLink
+from aisle_bridge.intents.links.supervised import START_S, SupervisedLink
+from aisle_bridge.intents.paths import PlanarPose
 from aisle_bridge.intents.profile import Profile
-from aisle_bridge.intents.records import Imu, Joint, Prediction, TelemetryFrame
+from aisle_bridge.intents.records import ImuReading, JointReading, Prediction, TelemetryFrame
 from aisle_bridge.intents.refusals import BridgeError, LinkError
 
-if TYPE_CHECKING:
-    from aisle_bridge.intents.settings import Settings
-
-BACKENDS = ("dds", "sdk", "sim")
-START_S = 60
 DISCOVERY_S = 3.0
 """How long opening waits for a robot, so that the first request finds one that is there."""
-LEASE_SHARE, SILENCE_SHARE = 0.9, 0.7
-"""Of the heartbeat: how long each process waits for the other. The rest is for getting a zero onto the wire."""
 
 
-class E1Link(Link):
-    def __init__(self, profile: Profile, settings: "Settings") -> None:
+class E1Link(SupervisedLink):
+    """What the three links share. They differ in their options, and in the back end that the link process loads."""
+
+    backend: str
+
+    class Options(RobotLink.Options):
+        link_config: Path | None = None
+        sdk_root: Path | None = None
+        policy: Path | None = None
+
+    def __init__(self, profile: Profile, setup: LinkSetup) -> None:
         super().__init__(profile)
-        self.name, simulated = settings.link, settings.link == "sim"
-        self.kind = "Sim" if simulated else "SdkE1"
+        if len(profile.joints) not in (0, len(JOINTS)):
+            raise BridgeError("bad-setting", f"An E1 has {len(JOINTS)} joints, and the profile {len(profile.joints)}.")
         self._names = [joint.name for joint in profile.joints] or list(JOINTS)
-        self._heartbeat_s = profile.limits.heartbeat_ms / 1000
-        self._control, self._orders = settings.mode == "control-gated", 0
-        self._framed: tuple[float, TelemetryFrame] | None = None
-        options = _options(profile, settings)
-        self._config = options["config"]
-        python = sys.executable if simulated else link_python(settings.link_python)
+        self._control = setup.mode == "control-gated"
+        self._converted: tuple[float, TelemetryFrame] | None = None
+        options = self._process_options(setup.options)
+        self._config, simulated = options["config"], options["robot"] is None
+        python = sys.executable if simulated else link_python(setup.options.link_python)
         with ExitStack() as undo:
             if options["claim"]:
-                if not (held := claim(f"{options['claim']}-bridge")):
-                    raise BridgeError("robot-in-use", f"Another bridge on this machine controls {options['robot']}.")
-                undo.enter_context(held)
-            self._rehearser = None
+                self._claim_robot(undo, f"{options['claim']}-bridge", options["robot"])
+            self._physics = None
             if options["policy"]:
-                self._rehearser = undo.enter_context(closing(Rehearser(options["policy"], settings.state)))
-            try:
-                self._processes = Processes(
-                    partial(Child, python, "aisle_bridge.e1.driver.process", options, foreign=not simulated),
-                    count=2 if options["claim"] else 1,
-                    start_s=BODY_START_S if simulated else START_S,
-                    moving_silence_s=SILENCE_SHARE * self._heartbeat_s,
-                )
-            except AisleError as error:
-                raise LinkError("link-start-failed", f"The {self.name} link did not start: {error}") from error
-            undo.callback(self._processes.close)
-            self._await_robot()
+                self._physics = undo.enter_context(closing(PhysicsDryRun(options["policy"], setup.state)))
+            start = partial(ChildProcess, python, "aisle_bridge.e1.driver.process", options, foreign=not simulated)
+            self._start_processes(undo, start, 2 if options["claim"] else 1, BODY_START_S if simulated else START_S)
+            handshake_s = self._control * self._config["handshake_pause_ms"] / 1000
+            wait_until(lambda: self._status() and not self._why_unconnected(), DISCOVERY_S + handshake_s)
             self._undo = undo.pop_all()
 
+    @classmethod
+    def open(cls, profile: Profile, setup: LinkSetup) -> Self:
+        return cls(profile, setup)
+
     def age_ms(self) -> int | None:
-        report = self._processes.report
-        age_ms = int((time.monotonic() - report.heard) * 1000) if report and report.status else None
+        robot = self._robot()
+        if robot.get("unreachable") == WRONG_RELEASE:
+            raise LinkError("wrong-sdk-release", WRONG_RELEASE)
+        age_ms = int((time.monotonic() - robot["heard"]) * 1000) if "status" in robot else None
         if staleness(age_ms, self.profile.limits):
             if failure := self._processes.failure:
                 raise LinkError("link-process-failed", failure)
-            if report and report.defect:
-                raise LinkError("bad-status", f"The robot's status cannot be used: {report.defect}.")
+            if defect := robot.get("defect"):
+                raise LinkError("bad-status", f"The robot's status cannot be used: {defect}.")
         return age_ms
 
     def frame(self) -> TelemetryFrame | None:
-        report, framed = self._processes.report, self._framed
-        if not (report and report.status):
+        robot, converted = self._robot(), self._converted
+        if "status" not in robot:
             return None
-        if not framed or framed[0] != report.heard:
-            framed = self._framed = report.heard, self._convert(Status.from_json(report.status), report.heard)
-        return framed[1]
+        if not converted or converted[0] != robot["heard"]:
+            frame = self._convert(E1Status.from_json(robot["status"]), robot["heard"])
+            converted = self._converted = robot["heard"], frame
+        return converted[1]
 
-    def objection(self, motion: Motion) -> str | None:
+    def why_not_ready(self, motion: Motion) -> str | None:
         if not (status := self._status()):
             return "No telemetry has arrived from the robot."
         if max(abs(motion.x), abs(motion.yaw)) > 1:
             return "An E1 takes x and yaw from -1 to 1, as on its remote's stick."
-        if found := hindrance(status, motion.gait, self._config):
-            return found[1]
-        return self._unready()
-
-    def wait_until_ready(self) -> None:
-        self._processes.settle()
-
-    def start(self, motion: Motion) -> list[str]:
-        processes, now = self._processes, time.monotonic()
-        if processes.moving or not processes.report:
-            raise LinkError("link-busy", "the link process has not confirmed the end of the last motion")
-        self._orders += 1
-        ends, owner = now + motion.duration_ms / 1000, processes.report.owner
-        order = Order(self._orders, motion.gait, motion.x, motion.yaw, ends, self._lease())
-        processes.moving = owner, order.number
-        if not owner.channel.send(move=asdict(order)):
-            processes.moving = None
-            raise LinkError("link-lost", "the link process is gone")
-        return []
-
-    def tick(self) -> Ending | None:
-        if moving := self._processes.moving:
-            moving[0].channel.send(lease=self._lease())
-            return None
-        report = self._processes.report
-        if report and report.ended and report.ended[0] == self._orders:
-            return Ending(*report.ended[1:])
-        return Ending("link-lost", "The link process died or froze during the motion. Its successor sends zeros.")
+        return wrong_mode(status, motion.gait, self._config) or self._why_unconnected()
 
     def stop(self, intent_id: str) -> None:
         """Raises unless there is reason to think that the zeros reach the robot. They are sent in any case."""
-        report = self._processes.report
-        if report and not report.owner.channel.send(stop=intent_id):
-            report.owner.process.kill()
-        if cause := staleness(self.age_ms(), self.profile.limits) or (report and report.unreachable):
+        super().stop(intent_id)
+        if cause := staleness(self.age_ms(), self.profile.limits) or self._robot().get("unreachable"):
             raise LinkError("robot-unreachable", f"nothing shows that zeros reach it. {cause}")
 
-    def rehearse(self, motion: Motion) -> Prediction:
-        kinematic, status = super().rehearse(motion), self._status()
-        if self._rehearser and status and motion.gait == "walk":
-            return self._rehearser.predict(motion, status, kinematic, self._config["max_tilt_deg"])
-        why = "The vendor's policy only walks." if self._rehearser else "Pass --policy to simulate it."
+    def predict(self, motion: Motion) -> Prediction:
+        kinematic, status = self.estimate(motion), self._status()
+        if self._physics and status and motion.gait == "walk":
+            return self._physics.predict(motion, status, kinematic, self.profile)
+        why = "The vendor's policy only walks." if self._physics else "Pass --policy to simulate it."
         return kinematic.model_copy(update={"summary": f"{kinematic.summary} {why}"})
 
+    def pose(self) -> PlanarPose | None:
+        pose = self._robot().get("pose")
+        return (pose[0], pose[1], pose[2]) if pose else None
+
     def close(self) -> None:
-        self._undo.close()
+        if self._robot().get("unreachable") == WRONG_RELEASE:
+            self._processes.kill()  # the standby's parting zeros would carry the wrong action again
+        super().close()
 
-    def _lease(self) -> float:
-        return time.monotonic() + LEASE_SHARE * self._heartbeat_s
+    def _choose_robot(self, options: Any) -> tuple[str | None, str | None]:
+        """The robot's address, and the SDK release whose idle action we send. Each is None if it is not needed."""
+        return None, choose_release(None, None, loopback=True)
 
-    def _status(self) -> Status | None:
+    def _process_options(self, options: Any) -> dict[str, Any]:
+        """What the link process is started with."""
+        if options.sdk_root and not options.sdk_root.is_dir():
+            raise BridgeError("bad-setting", f"--sdk-root must be the folder of the E1's SDK (got {options.sdk_root}).")
+        robot, release = self._choose_robot(options)
+        config = load_config(options.link_config, getattr(options, "domain", None))
+        return {
+            "backend": self.backend,
+            "robot": robot,
+            "release": release,
+            "idle_action": release and idle_action(release),
+            "config": config.model_dump(),
+            "control": self._control,
+            "claim": f"aisle-e1-{robot}-{config.domain}" if robot and self._control else None,
+            "freshness_s": self.profile.limits.telemetry_freshness_ms / 1000,
+            "sdk_root": options.sdk_root and str(options.sdk_root.absolute()),
+            "policy": policy_path(options.policy, options.sdk_root),
+            "python": sys.executable,
+            "import_hint": robot and IMPORT_HINT,
+        }
+
+    def _robot(self) -> Mapping[str, Any]:
+        """What the link process last reported: see `E1Driver.report`."""
         report = self._processes.report
-        return Status.from_json(report.status) if report and report.status else None
+        return report.robot if report else {}
 
-    def _unready(self) -> str | None:
-        report = self._processes.report
-        if not (self._control and report):
-            return None
-        return report.unready or (None if self._processes.covered else "A link process is still starting.")
+    def _status(self) -> E1Status | None:
+        status = self._robot().get("status")
+        return E1Status.from_json(status) if status else None
 
-    def _await_robot(self) -> None:
-        deadline = time.monotonic() + DISCOVERY_S + self._control * self._config["handshake_pause_ms"] / 1000
-        while (not self._status() or self._unready()) and time.monotonic() < deadline:
-            time.sleep(0.01)
+    def _why_unconnected(self) -> str | None:
+        return (self._robot().get("unready") or self._why_unsupervised()) if self._control else None
 
-    def _convert(self, status: Status, heard: float) -> TelemetryFrame:
-        healthy = self._config["healthy_motor_codes"]
+    def _convert(self, status: E1Status, heard: float) -> TelemetryFrame:
+        healthy = self.profile.limits.healthy_motor_codes
         joints = [
-            Joint(
+            JointReading(
                 name=name,
                 index=motor.motor_id,
                 position=motor.pos,
@@ -179,34 +176,53 @@ class E1Link(Link):
             captured_at_ms=int((time.time() - time.monotonic() + heard) * 1000),
             mode=mode_name(status.mode),
             joints=joints,
-            imu=Imu.model_validate(imu | {"linear_acceleration": status.acceleration}),
+            imu=ImuReading.model_validate(imu | {"linear_acceleration": status.acceleration}),
             operator_input={"source": "sdk-e1", "workmode": str(status.mode), **remote},
             errors=[f"{joint.name}: {joint.error}" for joint in joints if joint.error],
         )
 
 
-def _options(profile: Profile, settings: "Settings") -> dict[str, Any]:
-    """What the link process is started with."""
-    backend, control = settings.link, settings.mode == "control-gated"
-    if len(profile.joints) not in (0, len(JOINTS)):
-        raise BridgeError("bad-setting", f"An E1 has {len(JOINTS)} joints, and the profile {len(profile.joints)}.")
-    if backend == "sdk" and not control:
-        cause = "The vendor's binding takes control of the robot as it starts, so the sdk link cannot be read-only."
-        raise BridgeError("bad-setting", f"{cause} Use the dds link to read.")
-    if (backend == "sdk" or settings.sdk_root) and not (settings.sdk_root and settings.sdk_root.is_dir()):
-        raise BridgeError("bad-setting", f"--sdk-root must be the folder of the E1's SDK (got {settings.sdk_root}).")
-    robot = None if backend == "sim" else robot_address(settings.robot)
-    if robot and profile.bridge.kind == "Sim" and not IPv4Address(robot).is_loopback:
-        raise BridgeError("bad-setting", f"The profile '{profile.id}' is for a simulated robot, not for a real one.")
-    config = load_config(settings.link_config, settings.domain)
-    return {
-        "backend": backend,
-        "robot": robot,
-        "config": config.model_dump(),
-        "control": control,
-        "claim": f"aisle-e1-{robot}-{config.domain}" if robot and control else None,
-        "freshness_s": profile.limits.telemetry_freshness_ms / 1000,
-        "sdk_root": settings.sdk_root and str(settings.sdk_root.absolute()),
-        "policy": policy_path(settings.policy, settings.sdk_root),
-        "python": sys.executable,
-    }
+class SimLink(E1Link):
+    name, kind, default_profile = "sim", "Sim", "e1_sim"
+    backend = "aisle_bridge.e1.emulation.backend:SimBackend"
+
+
+class _NetworkLink(E1Link):
+    kind, default_profile = "SdkE1", "e1"
+
+    class Options(E1Link.Options):
+        robot: str | None = None
+        domain: int | None = None
+        link_python: Path | None = None
+        sdk_release: str | None = None
+
+    def _address(self, options: Any) -> str:
+        robot = robot_address(options.robot)
+        if self.profile.bridge.kind == "Sim" and not IPv4Address(robot).is_loopback:
+            cause = f"The profile '{self.profile.id}' is for a simulated robot, not for a real one."
+            raise BridgeError("bad-setting", cause)
+        return robot
+
+
+class DdsLink(_NetworkLink):
+    name, backend = "dds", "aisle_bridge.e1.driver.dds:DdsBackend"
+
+    def _choose_robot(self, options: Any) -> tuple[str | None, str | None]:
+        robot = self._address(options)
+        if not self._control:
+            return robot, None
+        return robot, choose_release(options.sdk_release, options.sdk_root, IPv4Address(robot).is_loopback)
+
+
+class SdkLink(_NetworkLink):
+    name, backend = "sdk", "aisle_bridge.e1.driver.sdk:SdkBackend"
+
+    def _choose_robot(self, options: Any) -> tuple[str | None, str | None]:
+        if not self._control:
+            cause = "The vendor's binding takes control of the robot as it starts, so the sdk link cannot be read-only."
+            raise BridgeError("bad-setting", f"{cause} Use the dds link to read.")
+        if not options.sdk_root:
+            raise BridgeError("bad-setting", "--sdk-root must be the folder of the E1's SDK.")
+        if options.sdk_release:  # the binding has its own idle action, so this only checks the SDK's release
+            choose_release(options.sdk_release, options.sdk_root, loopback=False)
+        return self._address(options), None

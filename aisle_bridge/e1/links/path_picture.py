@@ -9,9 +9,9 @@ WALKED, STOPPING, ESTIMATE = "#1565c0", "#d84315", "#666"
 type Point = Sequence[float]
 
 
-def draw_path(poses: Sequence[Point], stopped: int, estimate: Point) -> str:
+def draw_path(poses: Sequence[Point], stopped: int, estimate: Sequence[Point]) -> str:
     """Each pose is metres forward, metres left and a heading, and `stopped` is an index. Forward is up the page."""
-    points = [*poses, estimate]
+    points = [*poses, *estimate]
     (back, front), (right, left) = ((min(p[axis] for p in points), max(p[axis] for p in points)) for axis in (0, 1))
     scale = PIXELS / (max(front - back, left - right) + 2 * MARGIN_M)
 
@@ -40,7 +40,7 @@ def draw_path(poses: Sequence[Point], stopped: int, estimate: Point) -> str:
             ' patternUnits="userSpaceOnUse">',
             f'<rect width="{cell}" height="{cell}" fill="#fff" stroke="#ddd"/></pattern>',
             '<rect width="100%" height="100%" fill="url(#grid)"/>',
-            line([(0, 0), estimate], ESTIMATE, 'stroke-dasharray="5"'),
+            line(estimate, ESTIMATE, 'stroke-dasharray="5"'),
             line(poses[: stopped + 1], WALKED),
             line(poses[stopped:], STOPPING),
             robot(poses[0], WALKED),

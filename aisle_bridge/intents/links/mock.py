@@ -6,18 +6,18 @@ import time
 from collections import deque
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import NonNegativeInt
 
 from aisle_bridge.files import Config, YamlFile
-from aisle_bridge.intents.links.interface import Link, Motion
+from aisle_bridge.intents.links.interface import LinkSetup, Motion, RobotLink
 from aisle_bridge.intents.profile import Profile
-from aisle_bridge.intents.records import Imu, Joint, TelemetryFrame
+from aisle_bridge.intents.records import ImuReading, JointReading, TelemetryFrame
 from aisle_bridge.intents.refusals import LinkError
 
-type Operation = Literal["telemetry", "start", "stop"]
-UPRIGHT = Imu(orientation=(0, 0, 0, 1), angular_velocity=(0, 0, 0), linear_acceleration=(0, 0, 9.8))
+type MockOperation = Literal["telemetry", "start", "stop"]
+UPRIGHT = ImuReading(orientation=(0, 0, 0, 1), angular_velocity=(0, 0, 0), linear_acceleration=(0, 0, 9.8))
 
 
 class MockScript(Config):
@@ -27,7 +27,7 @@ class MockScript(Config):
     """The age that telemetry always has. Null means that none has arrived."""
     errors: tuple[str, ...] = ()
     """Vendor errors added to every frame."""
-    fail: dict[Operation, str] = {}  # noqa: RUF012
+    fail: dict[MockOperation, str] = {}  # noqa: RUF012
     """Operations that fail, each with its message."""
     unsupported: tuple[str, ...] = ()
     log: Path | None = None
@@ -41,10 +41,13 @@ def load_script(path: Path | None) -> MockScript:
     return script.model_copy(update={"log": script.log and path.parent / script.log})
 
 
-class MockLink(Link):
+class MockLink(RobotLink):
     """`script` may be replaced while it runs. `commands` holds the latest that it was sent."""
 
-    name, kind = "mock", "Mock"
+    name, kind, default_profile = "mock", "Mock", "e1"
+
+    class Options(RobotLink.Options):
+        mock_script: Path | None = None
 
     def __init__(self, profile: Profile, script: MockScript | None = None) -> None:
         super().__init__(profile)
@@ -52,7 +55,7 @@ class MockLink(Link):
         self.commands: deque[dict[str, Any]] = deque(maxlen=10_000)
         self._reads = itertools.count()
         joints = [
-            Joint(name=joint.name, index=joint.index, position=joint.index / 100, velocity=0, torque=0)
+            JointReading(name=joint.name, index=joint.index, position=joint.index / 100, velocity=0, torque=0)
             for joint in profile.joints
         ]
         self._standing = TelemetryFrame(
@@ -65,6 +68,10 @@ class MockLink(Link):
             imu=UPRIGHT,
             operator_input={"source": "mock"},
         )
+
+    @classmethod
+    def open(cls, profile: Profile, setup: LinkSetup) -> Self:
+        return cls(profile, load_script(setup.options.mock_script))
 
     def age_ms(self) -> int | None:
         self._fail_if_told("telemetry")
@@ -92,7 +99,7 @@ class MockLink(Link):
     def stop(self, intent_id: str) -> None:
         self._command("stop", {"intent_id": intent_id})
 
-    def _command(self, operation: Operation, values: dict[str, Any]) -> None:
+    def _command(self, operation: MockOperation, values: dict[str, Any]) -> None:
         self._fail_if_told(operation)
         command = {"command": operation, "monotonic_s": time.monotonic(), **values}
         self.commands.append(command)
@@ -100,6 +107,6 @@ class MockLink(Link):
             with self.script.log.open("a") as stream:
                 stream.write(json.dumps(command) + "\n")
 
-    def _fail_if_told(self, operation: Operation) -> None:
+    def _fail_if_told(self, operation: MockOperation) -> None:
         if operation in self.script.fail:
             raise LinkError("mock-fault", self.script.fail[operation])

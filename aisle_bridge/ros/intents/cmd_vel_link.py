@@ -3,7 +3,7 @@
 import threading
 import time
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, Self
 
 import rclpy
 from geometry_msgs.msg import Twist, TwistStamped, Vector3
@@ -12,7 +12,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Imu, JointState
 
-from aisle_bridge.intents.links.interface import Ending, Link, Motion
+from aisle_bridge.intents.clock import wait_until
+from aisle_bridge.intents.links.interface import LinkSetup, Motion, MotionEnd, RobotLink
 from aisle_bridge.intents.profile import Profile
 from aisle_bridge.intents.records import Mode, TelemetryFrame
 from aisle_bridge.intents.refusals import BridgeError, LinkError
@@ -21,14 +22,15 @@ from aisle_bridge.ros.intents.robot_state import RobotState
 ZEROS = 10
 """A stop is sent this many times, since a robot's subscription may be best-effort."""
 ZERO_PERIOD_S = 0.02
+DISCOVERY_S = 3.0
 
 
-class CmdVelLink(Link):
+class CmdVelLink(RobotLink):
     """A motion is published on each heartbeat, so it ceases when the bridge dies or stalls, and the robot's own
     `cmd_vel` timeout takes over. The link has its own ROS context, and is therefore the same inside and outside a node.
     """
 
-    name, kind = "ros2", "Ros2"
+    name, kind, default_profile = "ros2", "Ros2", "ros2"
 
     def __init__(self, profile: Profile, mode: Mode) -> None:
         super().__init__(profile)
@@ -40,7 +42,7 @@ class CmdVelLink(Link):
             context = rclpy.Context()
             context.init(args=[])
             undo.callback(context.try_shutdown)
-            self._node = node = rclpy.create_node("aisle_ros2_link", context=context, start_parameter_services=False)
+            node = rclpy.create_node("aisle_ros2_link", context=context, start_parameter_services=False)
             undo.callback(node.destroy_node)
             try:
                 node.create_subscription(JointState, topics.joint_states, self._state.joints, qos_profile_sensor_data)
@@ -53,9 +55,14 @@ class CmdVelLink(Link):
             self._executor = SingleThreadedExecutor(context=context)
             undo.callback(self._executor.shutdown)
             self._executor.add_node(node)
-            self._thread = threading.Thread(target=self._spin, name="ros2-link", daemon=True)
-            self._thread.start()
+            self._threads = [threading.Thread(target=work, daemon=True) for work in (self._spin, self._repeat_zeros)]
+            for thread in self._threads:
+                thread.start()
             self._undo = undo.pop_all()
+
+    @classmethod
+    def open(cls, profile: Profile, setup: LinkSetup) -> Self:
+        return cls(profile, setup.mode)
 
     def age_ms(self) -> int | None:
         return self._state.age_ms()
@@ -63,17 +70,20 @@ class CmdVelLink(Link):
     def frame(self) -> TelemetryFrame | None:
         return self._state.frame()
 
-    def objection(self, motion: Motion) -> str | None:
+    def why_not_ready(self, motion: Motion) -> str | None:
         return self._unheard() if self._publisher else None
+
+    def wait_until_ready(self) -> None:
+        wait_until(lambda: not self._unheard(), DISCOVERY_S)
 
     def start(self, motion: Motion) -> list[str]:
         forward, turn = self.velocity(motion)
         self._command(Twist(linear=Vector3(x=forward), angular=Vector3(z=turn)), zeros=0)
         return [f"ros2:{self._publisher.topic_name}?linear.x={forward}&angular.z={turn}"]
 
-    def tick(self) -> Ending | None:
+    def tick(self) -> MotionEnd | None:
         self._command(self._twist, zeros=0)
-        return Ending("link-failed", unheard) if (unheard := self._unheard()) else None
+        return MotionEnd("link-failed", unheard) if (unheard := self._unheard()) else None
 
     def stop(self, intent_id: str) -> None:
         self._command(Twist(), ZEROS - 1)
@@ -82,7 +92,9 @@ class CmdVelLink(Link):
 
     def close(self) -> None:
         self._closing = True
-        self._thread.join()
+        self._executor.wake()
+        for thread in self._threads:
+            thread.join()
         self._undo.close()
 
     def _unheard(self) -> str | None:
@@ -98,15 +110,21 @@ class CmdVelLink(Link):
     def _publish(self) -> None:
         message = self._twist
         if self._kind is TwistStamped:
+            # ros2_control's drive controllers time a command out by its stamp, on their own clock, and replace a zero
+            # stamp by that clock. Our time would keep a command alive on a robot whose clock is behind or simulated.
             message = TwistStamped(twist=message)
-            message.header.stamp, message.header.frame_id = self._node.get_clock().now().to_msg(), "base_link"
+            message.header.frame_id = "base_link"
         self._publisher.publish(message)
 
     def _spin(self) -> None:
-        due = 0.0
+        while not self._closing:
+            self._executor.spin_once(0.1)
+
+    def _repeat_zeros(self) -> None:
+        """Apart from the executor, whose timed waits follow the wall clock in some DDS libraries."""
         while self._zeros_left or not self._closing:
-            self._executor.spin_once(ZERO_PERIOD_S if self._zeros_left else 5 * ZERO_PERIOD_S)
+            time.sleep(ZERO_PERIOD_S)
             with self._lock:
-                if self._zeros_left and time.monotonic() >= due:
-                    self._zeros_left, due = self._zeros_left - 1, time.monotonic() + ZERO_PERIOD_S
+                if self._zeros_left:
+                    self._zeros_left -= 1
                     self._publish()

@@ -26,16 +26,20 @@ def requester(name: str) -> Requester:
 
 def read_intent(message: Any, robot_id: str) -> Intent:
     """Raises ValidationError. The numbers go to the gate as text, as they do from HTTP."""
+    given = {"x": repr(message.x), "yaw": repr(message.yaw)}
+    if message.duration_ms != IntentMessage.DEFAULT_DURATION:
+        given["duration_ms"] = str(message.duration_ms)
     return Intent(
         intent_id=message.intent_id,
         robot_id=message.robot_id or robot_id,
         capability=capability_id(message.capability),
-        parameters={"x": repr(message.x), "yaw": repr(message.yaw), "duration_ms": str(message.duration_ms)},
+        parameters=given,
         requested_by=requester(message.requester),
     )
 
 
 def receipt_message(receipt: Receipt) -> Any:
+    end = receipt.end_pose
     return ReceiptMessage(
         receipt_id=receipt.receipt_id,
         intent=_intent_message(receipt.intent),
@@ -46,6 +50,8 @@ def receipt_message(receipt: Receipt) -> Any:
         started=time_message(receipt.started_at_ms),
         ended=time_message(receipt.ended_at_ms),
         moved_ms=-1 if receipt.moved_ms is None else receipt.moved_ms,
+        end_pose=[end.forward_m, end.left_m, end.heading_rad] if end else [],
+        at_rest=bool(end and end.at_rest),
         dry_run_id=receipt.dry_run_receipt_id or "",
         approval_id=receipt.approval_id or "",
         artifact_paths=receipt.artifact_paths,

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from aisle_bridge.intents.profile import Profile
-from aisle_bridge.intents.records import Imu, Joint, TelemetryFrame
+from aisle_bridge.intents.records import POSITION_UNKNOWN, ImuReading, JointReading, TelemetryFrame
 from aisle_bridge.intents.refusals import LinkError
 
 MAX_JOINT_SETS = 64
@@ -32,8 +32,8 @@ def _hear(message: Any, last: _Heard | None) -> _Heard:
 class RobotState:
     """One thread feeds it and any may read. Joints may come from several publishers, each with its own set of names.
 
-    The age is that of the stalest among the profile's joints and, once it has been heard, the IMU. If the profile
-    lists no joints, any joint state counts. Stamps are not compared with our clock, since the robot's may differ.
+    The age is that of the stalest among the profile's joints and, once it has been heard, the IMU. Stamps are
+    not compared with our clock, since the robot's may differ.
     """
 
     def __init__(self, profile: Profile) -> None:
@@ -78,39 +78,43 @@ class RobotState:
         """For each joint, the newest message that names it, and its place there."""
         sets = sorted(self._sets.items(), key=lambda each: each[1].at)
         found = {name: (heard, at) for names, heard in sets for at, name in enumerate(names)}
-        wanted = [joint.name for joint in self._profile.joints] or sorted(found)
+        wanted, topic = [joint.name for joint in self._profile.joints], self._profile.ros2.joint_states
+        if not wanted:
+            cause = f"The profile lists no joints, so anything on {topic} could pass for the robot, a simulator too."
+            heard = f" Heard there: {', '.join(sorted(found))!r:.600}." if found else ""
+            raise LinkError("no-joints", f"{cause} List the robot's joints in a copy, and pass it as --profile.{heard}")
         if found and (missing := [name for name in wanted if name not in found]):
-            topic = self._profile.ros2.joint_states
             raise LinkError("joint-mismatch", f"{topic} lacks the profile's joint '{missing[0]}'.")
         return [found[name] for name in wanted] if found else []
 
     def _stalest(self, sources: list[tuple[_Heard, int]]) -> _Heard | None:
         if not sources:
             return None
-        joints = (min if self._profile.joints else max)((heard for heard, _ in sources), key=lambda heard: heard.at)
+        joints = min((heard for heard, _ in sources), key=lambda heard: heard.at)
         return min(joints, self._imu or joints, key=lambda heard: heard.at)
 
 
-def _joint(index: int, message: Any, at: int) -> Joint:
+def _joint(index: int, message: Any, at: int) -> JointReading:
     """ROS drivers leave out, or give as NaN, what they do not measure. The protocol can only say 0."""
     position, velocity, torque = (
         values[at] if at < len(values) and math.isfinite(values[at]) else None
         for values in (message.position, message.velocity, message.effort)
     )
-    return Joint(
+    return JointReading(
         name=message.name[at],
         index=index,
         position=position or 0,
         velocity=velocity or 0,
         torque=torque or 0,
-        error="position-unknown" if position is None else None,
+        error=POSITION_UNKNOWN if position is None else None,
     )
 
 
-def _imu(message: Any) -> Imu:
+def _imu(message: Any) -> ImuReading:
     turn, spin, push = message.orientation, message.angular_velocity, message.linear_acceleration
-    return Imu(
-        orientation=(turn.x, turn.y, turn.z, turn.w),
+    return ImuReading(
+        # A covariance that starts with -1 marks an IMU that does not measure its orientation.
+        orientation=(0, 0, 0, 0) if message.orientation_covariance[0] == -1 else (turn.x, turn.y, turn.z, turn.w),
         angular_velocity=(spin.x, spin.y, spin.z),
         linear_acceleration=(push.x, push.y, push.z),
     )

@@ -1,4 +1,4 @@
-"""The ROS front door of the intent bridge."""
+"""The ROS services of the intent bridge."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -13,20 +13,22 @@ from rclpy.node import Node
 from rclpy.task import Future
 from std_srvs.srv import SetBool, Trigger
 
-from aisle_bridge.intents.dispatcher import Answer
-from aisle_bridge.intents.records import Call, Text
+from aisle_bridge.intents.dispatcher import BridgeAnswer
+from aisle_bridge.intents.one_time_codes import OneTimeCode
+from aisle_bridge.intents.records import RequestInfo, Text
 from aisle_bridge.intents.refusals import BridgeError, Refusal, explain
 from aisle_bridge.intents.service import IntentBridge
 from aisle_bridge.ros.intents.messages import read_intent, receipt_message, requester
+from aisle_bridge.ros.intents.parameters import name_parameters
 from aisle_bridge.srv import ApproveIntent, GetHealth, GetReceipt, ReleaseStop, SubmitIntent
 
 MAX_WAITING = 64
 log = logging.getLogger(__name__)
 
-type Reply = dict[str, Any]
+type ServiceReply = dict[str, Any]
 """A response's fields. Those that its type lacks are dropped, and `success` follows from `code`."""
 
-type Handler = Callable[[IntentBridge, Any, Call], Reply]
+type ServiceHandler = Callable[[IntentBridge, Any, RequestInfo], ServiceReply]
 
 
 class IntentServices:
@@ -61,7 +63,7 @@ class IntentServices:
 
     @contextmanager
     def opened(self, bridge: IntentBridge, url: str) -> Iterator[None]:
-        """Serves `bridge`, whose HTTP door is at `url`."""
+        """Serves `bridge`, whose HTTP server is at `url`."""
         self.bridge, self._url = bridge, url
         try:
             yield
@@ -80,12 +82,12 @@ class IntentServices:
     async def _release(self, request: Any, response: Any) -> Any:
         stops_seen = self.bridge.latch.stops if self.bridge else 0
 
-        def release(bridge: IntentBridge, request: Any, call: Call) -> Reply:
-            return _reply(bridge.release(requester(request.requester), request.token, stops_seen))
+        def release(bridge: IntentBridge, request: Any, call: RequestInfo) -> ServiceReply:
+            return _reply(bridge.release(requester(request.requester), OneTimeCode(request.operator_code), stops_seen))
 
         return await self._serve("release", release, request, response)
 
-    async def _serve(self, name: str, handler: Handler, request: Any, response: Any) -> Any:
+    async def _serve(self, name: str, handler: ServiceHandler, request: Any, response: Any) -> Any:
         if self._waiting >= MAX_WAITING:
             return _fill(response, {"code": "busy", "message": f"{MAX_WAITING} requests are already waiting."})
         self._waiting += 1
@@ -94,8 +96,10 @@ class IntentServices:
         finally:
             self._waiting -= 1
 
-    async def _answer(self, pool: ThreadPoolExecutor, name: str, handler: Handler, request: Any, response: Any) -> Any:
-        call = Call(method="ROS", path=f"{self._node.get_fully_qualified_name()}/{name}")
+    async def _answer(
+        self, pool: ThreadPoolExecutor, name: str, handler: ServiceHandler, request: Any, response: Any
+    ) -> Any:
+        call = RequestInfo(method="ROS", path=f"{self._node.get_fully_qualified_name()}/{name}")
         bridge, executor, done = self.bridge, self._node.executor, Future()
 
         def work() -> None:
@@ -105,7 +109,7 @@ class IntentServices:
         pool.submit(work)
         return _fill(response, await done)
 
-    def _health(self, bridge: IntentBridge, request: Any, call: Call) -> Reply:
+    def _health(self, bridge: IntentBridge, request: Any, call: RequestInfo) -> ServiceReply:
         health = bridge.health()
         age_ms = health.last_telemetry_age_ms
         return health.model_dump() | {
@@ -116,7 +120,7 @@ class IntentServices:
             "url": self._url,
         }
 
-    def _observe(self, bridge: IntentBridge, request: Any, call: Call) -> Reply:
+    def _observe(self, bridge: IntentBridge, request: Any, call: RequestInfo) -> ServiceReply:
         if not request.data:
             session, _ = bridge.sessions.stop(self._session, requester(""))
         elif bridge.sessions.is_recording(self._session):
@@ -127,20 +131,26 @@ class IntentServices:
         return {"code": "ok", "message": session.session_id}
 
 
-def _submit(step: Callable[[IntentBridge, Any, Call], Answer], bridge: IntentBridge, request: Any, call: Call) -> Reply:
+def _submit(
+    step: Callable[[IntentBridge, Any, RequestInfo], BridgeAnswer],
+    bridge: IntentBridge,
+    request: Any,
+    call: RequestInfo,
+) -> ServiceReply:
     return _reply(step(bridge, read_intent(request.intent, bridge.profile.id), call))
 
 
-def _approve(bridge: IntentBridge, request: Any, call: Call) -> Reply:
+def _approve(bridge: IntentBridge, request: Any, call: RequestInfo) -> ServiceReply:
     note = TypeAdapter(Text).validate_python(request.note)
-    return _reply(bridge.approve(read_intent(request.intent, bridge.profile.id), call, request.token, note))
+    intent = read_intent(request.intent, bridge.profile.id)
+    return _reply(bridge.approve(intent, call, OneTimeCode(request.operator_code), note))
 
 
-def _record_stop(bridge: IntentBridge, request: Any, call: Call) -> Reply:
+def _record_stop(bridge: IntentBridge, request: Any, call: RequestInfo) -> ServiceReply:
     return _reply(bridge.stop(requester(""), call))
 
 
-def _receipt(bridge: IntentBridge, request: Any, call: Call) -> Reply:
+def _receipt(bridge: IntentBridge, request: Any, call: RequestInfo) -> ServiceReply:
     intent_id = request.intent_id
     receipt = intent_id and (bridge.execution(intent_id) or next(iter(bridge.ledger.receipts(1, intent_id)), None))
     if not receipt:
@@ -149,7 +159,7 @@ def _receipt(bridge: IntentBridge, request: Any, call: Call) -> Reply:
     return {"code": "ok", "message": message, "receipt": receipt_message(receipt)}
 
 
-def _reply(answer: Answer) -> Reply:
+def _reply(answer: BridgeAnswer) -> ServiceReply:
     reply = {
         "code": answer.error.code if answer.error else "ok",
         "message": answer.message,
@@ -161,7 +171,7 @@ def _reply(answer: Answer) -> Reply:
     return reply
 
 
-def _attempt(handler: Handler, bridge: IntentBridge | None, request: Any, call: Call) -> Reply:
+def _attempt(handler: ServiceHandler, bridge: IntentBridge | None, request: Any, call: RequestInfo) -> ServiceReply:
     """Never raises: an exception in a service would end the executor, and the stop service with it."""
     if bridge is None:
         return {"code": "unconfigured", "message": "The node is not configured, so it has no link to a robot."}
@@ -176,8 +186,10 @@ def _attempt(handler: Handler, bridge: IntentBridge | None, request: Any, call: 
         return {"code": "internal-error", "message": repr(error)}
 
 
-def _fill(response: Any, reply: Reply) -> Any:
-    for name, value in (reply | {"success": reply["code"] == "ok"}).items():
+def _fill(response: Any, reply: ServiceReply) -> Any:
+    for name, value in (
+        reply | {"success": reply["code"] == "ok", "message": name_parameters(reply["message"])}
+    ).items():
         if hasattr(response, name):
             setattr(response, name, value)
     return response

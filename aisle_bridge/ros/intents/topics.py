@@ -15,10 +15,12 @@ from rclpy.node import Node
 from sensor_msgs.msg import Imu, JointState, Joy
 from std_msgs.msg import Header
 
+from aisle_bridge.intents.clock import wait_until
 from aisle_bridge.intents.records import Health, Receipt, TelemetryFrame
 from aisle_bridge.intents.service import IntentBridge
 from aisle_bridge.msg import Receipt as ReceiptMessage
 from aisle_bridge.ros.intents.messages import receipt_message, time_message
+from aisle_bridge.ros.intents.parameters import name_parameters
 
 PERIOD_S = 0.02
 DIAGNOSTICS_PERIOD_S = 1.0
@@ -59,7 +61,7 @@ class IntentTopics:
     def _run(self, bridge: IntentBridge, receipts: deque[Receipt], over: threading.Event) -> None:
         ending = False
         while not ending:
-            ending = over.wait(PERIOD_S)
+            ending = wait_until(over.is_set, PERIOD_S, PERIOD_S)
             try:
                 while receipts:
                     self._receipts.publish(receipt_message(receipts.popleft()))
@@ -68,7 +70,7 @@ class IntentTopics:
                 self._publish_diagnostics(bridge)
             except Exception:
                 log.exception("Publishing failed, and resumes in a second")
-                over.wait(1)
+                wait_until(over.is_set, 1, PERIOD_S)
 
     def _publish_telemetry(self, bridge: IntentBridge) -> None:
         wanted = [(publisher, convert) for publisher, convert in self._telemetry if publisher.get_subscription_count()]
@@ -136,7 +138,7 @@ def _bridge_status(health: Health) -> DiagnosticStatus:
     else:
         level = DiagnosticStatus.WARN if health.detail else DiagnosticStatus.OK
     values = health.model_dump(include={"status", "mode", "link", "last_telemetry_age_ms", "stop_latched", "moving"})
-    return _status(level, health.detail or "ok", values)
+    return _status(level, name_parameters(health.detail) or "ok", values)
 
 
 def _robot_status(frame: TelemetryFrame | None, health: Health) -> DiagnosticStatus:

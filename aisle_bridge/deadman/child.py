@@ -21,8 +21,8 @@ _BOOT = (
 )
 
 
-class Channel:
-    """Never blocks its sender, since the peer may be frozen."""
+class ChildChannel:
+    """One end of the socket between a parent and its child. Sending never blocks, since the peer may be frozen."""
 
     def __init__(self, end: socket.socket) -> None:
         end.setblocking(False)
@@ -56,12 +56,15 @@ class Channel:
         self._socket.close()
 
 
-class Child:
-    """Runs `module.main(channel, options)`. If that raises, its last message is `error`."""
+class ChildProcess:
+    """Runs `module.main(channel, options)`. If that raises, its last message is `error`.
+
+    The option `import_hint` says what to do about a missing library. `foreign` means that `python` is not ours.
+    """
 
     def __init__(self, python: str, module: str, options: Mapping[str, Any], *, foreign: bool = False) -> None:
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self.channel = Channel(ours)
+        self.channel = ChildChannel(ours)
         # A sourced ROS 2 would put its own Cyclone DDS and Python packages in place of a foreign interpreter's.
         hidden = ("LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME") if foreign else ()
         with theirs:
@@ -98,13 +101,13 @@ class Child:
 
 def run() -> None:
     module, descriptor, options = sys.argv[1:]
-    channel = Channel(socket.socket(fileno=int(descriptor)))
+    channel = ChildChannel(socket.socket(fileno=int(descriptor)))
     try:
         importlib.import_module(module).main(channel, json.loads(options))
     except Exception as error:
         cause = str(error) if isinstance(error, AisleError) else f"{type(error).__name__}: {error}"
-        if isinstance(error, ImportError) and (error.name or "").startswith("cyclonedds"):
-            cause = f"{sys.executable} has no working cyclonedds. Run tools/e1_link.sh, or pass --link-python."
+        if isinstance(error, ImportError) and (hint := json.loads(options).get("import_hint")):
+            cause = f"{sys.executable} cannot import {error.name}. {hint}"
         channel.send(error=cause)
     sys.stdout.flush()
     os._exit(0)  # native threads can hang the interpreter's own exit, and the standby waits for this process to go
