@@ -15,6 +15,7 @@ from aisle_bridge.sim.calibration import lenses_of
 from aisle_bridge.sim.engines.engine import Engine
 from aisle_bridge.sim.engines.genesis import patches, runtime
 from aisle_bridge.sim.engines.genesis.entities import add_model, ranked_frictions, solid_geoms
+from aisle_bridge.sim.engines.genesis.kernel_cache import compiling_once
 from aisle_bridge.sim.engines.genesis.passive import OtherForces, has_other_forces
 from aisle_bridge.sim.engines.genesis.renderer import GenesisRenderer
 from aisle_bridge.sim.model.scene_model import SceneModel
@@ -24,6 +25,10 @@ from aisle_bridge.sim.physics import Contacts, Doubles, Indices, StepFailed
 class GenesisEngine(Engine):
     def __init__(self, model: SceneModel, step: float, qpos: Doubles) -> None:
         super().__init__(model, step, qpos)
+        with compiling_once(model.config.model_dump_json()):
+            self._build(model, step, qpos)
+
+    def _build(self, model: SceneModel, step: float, qpos: Doubles) -> None:
         config, mj = model.config, model.mj
         runtime.start(config.backend)
         self.version, self.backend, self._mj = gs.__version__, gs.backend.name, mj
