@@ -25,7 +25,7 @@ from aisle_bridge.sim.model.rays import RayCaster
 from aisle_bridge.sim.model.robots import BuiltRobot, build_robot, scene_joint
 from aisle_bridge.sim.model.scene_model import SceneModel
 from aisle_bridge.sim.motors import Motors
-from aisle_bridge.sim.physics import Contacts, Doubles, Floats, Mount, StepFailed
+from aisle_bridge.sim.physics import Contacts, Doubles, Floats, Mount, PressedThrough, StepFailed
 from aisle_bridge.sim.reach import unreachable
 from aisle_bridge.sim.tunnelling import TunnellingGuard
 
@@ -99,6 +99,9 @@ class ScenePhysics:
         self._forget()
         if np.count_nonzero(finite := np.isfinite(self._coordinates)) < finite.size:
             raise StepFailed(np.flatnonzero(~finite.all(axis=1)), "the state holds NaN or infinity")
+        if failures := self._guard.failures:
+            self._guard.failures = {}
+            raise PressedThrough(list(failures), next(iter(failures.values())))
 
     def show(self, coordinates: NDArray[Any]) -> None:
         for env, row in enumerate(np.asarray(coordinates, float)):

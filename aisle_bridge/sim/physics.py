@@ -34,6 +34,10 @@ class StepFailed(AisleError):
         super().__init__(f"physics failed in env {', '.join(map(str, self.envs[:10]))}{more}: {cause}")
 
 
+class PressedThrough(StepFailed):
+    """The step has been completed, so the other envs can go on, and so can these after a reset."""
+
+
 class SceneLink(NamedTuple):
     name: str
     """A link of the robot by its own name, an object by the scene file's."""

@@ -18,7 +18,7 @@ from aisle_bridge.sim.calibration import Rig, rigs_of
 from aisle_bridge.sim.description.draws import Place, name_of, with_values
 from aisle_bridge.sim.description.scene_file import SceneFile
 from aisle_bridge.sim.noise import SensorNoise
-from aisle_bridge.sim.physics import Floats, Physics
+from aisle_bridge.sim.physics import Floats, Physics, PressedThrough
 from aisle_bridge.sim.ports import actuators_of, contract_of, sensors_of
 from aisle_bridge.sim.sensors.sensor import Column, Reader
 from aisle_bridge.sim.stateful import Stateful
@@ -39,7 +39,7 @@ def build_physics(file: SceneFile) -> Physics:
 
 
 class Scene:
-    """Call it from one thread. It lets the engine's exceptions through: a scene that raised one is beyond use."""
+    """Call it from one thread. After an exception of the engine, other than PressedThrough, it is beyond use."""
 
     def __init__(self, file: SceneFile, physics: PhysicsFactory = build_physics) -> None:
         self.file, self.config = file, file.config
@@ -84,7 +84,11 @@ class Scene:
     def step(self) -> None:
         for each in self._before_step:
             each.advance()
-        self.physics.step()
+        try:
+            self.physics.step()
+        except PressedThrough:
+            self._count_step()
+            raise
         self._count_step()
 
     def show(self, state: NDArray[Any]) -> None:

@@ -15,7 +15,7 @@ from aisle_bridge.sim import near_misses as table
 from aisle_bridge.sim.engines.engine import Engine
 from aisle_bridge.sim.model.probe import Probe
 from aisle_bridge.sim.model.scene_model import SceneModel
-from aisle_bridge.sim.physics import Doubles, StepFailed
+from aisle_bridge.sim.physics import Doubles
 
 _TERRAIN_THICKNESS, _OVERLAP, _ROUNDS = 0.02, 0.001, 50
 _FAR = 1e5
@@ -36,6 +36,8 @@ class TunnellingGuard:
         self._tree_of_column = np.repeat(mj.body_treeid[mj.jnt_bodyid], np.diff([*mj.jnt_qposadr, mj.nq]))
         self._before = np.zeros((len(engine.qpos), 7 * mj.nbody + mj.nq))
         self._scratch, self._found = np.zeros((len(geoms), 8)), np.zeros((64, 5))
+        self.failures: dict[int, str] = {}
+        """The cause, for each env in which a body has passed through another."""
 
     def remember(self, envs: Sequence[int]) -> None:
         """Takes these envs' state for the start of the next step."""
@@ -44,7 +46,7 @@ class TunnellingGuard:
         self._before[envs] = np.hstack(list(parts))
 
     def check(self) -> None:
-        """Call it after each step. Raises StepFailed."""
+        """Call it after each step. It notes in `failures` what it cannot repair."""
         if self._search(slice(None)):
             for env in np.unique(self._findings(slice(None))[:, 0]).astype(int).tolist():
                 self._repair(env)
@@ -91,9 +93,8 @@ class TunnellingGuard:
                 shares |= {tree: min(share, shares.get(tree, 1)) for tree in self._trees[pair].tolist() if tree >= 0}
             elif crossed and sweep.distance(1, 0) < -own - other / 2:
                 names = [self._model.links[int(link)].name for link in rows[:, table.LINK]]
-                raise StepFailed(
-                    [env], f"{names[0]} was pressed through {names[1]}; more `substeps` make contacts firmer"
-                )
+                cause = f"{names[0]} was pressed through {names[1]}; more `substeps` make contacts firmer"
+                self.failures.setdefault(env, cause)
         return shares
 
 

@@ -24,6 +24,7 @@ from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.runtime.session import Session
 from aisle_bridge.runs.runtime.watchdog import interrupting
 from aisle_bridge.sim.description.scene_file import SceneFile
+from aisle_bridge.sim.physics import PressedThrough
 from aisle_bridge.sim.scene import Scene
 
 
@@ -40,7 +41,7 @@ class SceneBatch:
     def run(
         self, loaded: LoadedGraph, runs: Sequence[RunSettings], *, only_failures: bool
     ) -> Generator[tuple[Session, Fault | None]]:
-        """Yields each run as it ends. `loaded` is the graph with its scene of one env."""
+        """Yields each run as it ends, unless its physics failed. `loaded` is the graph with its scene of one env."""
         waiting, generators = deque(runs), _global_generators()
         free = list(range(self.scene.contract.n_envs))
         with loaded.project.code.active(), interrupting(self._overdue_handler):
@@ -59,14 +60,27 @@ class SceneBatch:
                         free.append(session.env)
                         yield session, session.fault
                     if self._running:
-                        self.scene.step()
-                        self.readings = {}
+                        free += self._step()
             finally:
                 while self._running:
                     self._running.pop().end(AisleError("the shared scene was given up"))
 
     def close(self) -> None:
         self.scene.close()
+
+    def _step(self) -> list[int]:
+        """Drops the runs whose physics has failed, and returns their envs."""
+        self.readings = {}
+        try:
+            self.scene.step()
+        except PressedThrough as error:
+            self.scene.reset(dict.fromkeys(error.envs, 0))
+            failed = [session for session in self._running if session.env in error.envs]
+            for session in failed:
+                self._running.remove(session)
+                session.end(error)
+            return [session.env for session in failed]
+        return []
 
     def _overdue_handler(self) -> Fault | None:
         return next(filter(None, (session.overdue_handler() for session in self._running)), None)

@@ -27,6 +27,7 @@ from aisle_bridge.runs.recording.manifest import Setup
 from aisle_bridge.runs.runtime.folders import empty_folder
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.runtime.session import Session
+from aisle_bridge.sim.physics import PressedThrough
 
 
 class SeedWorker:
@@ -69,8 +70,9 @@ class SeedWorker:
         try:
             fault = take_turns(session, taps=False)
         except Exception as error:
-            self._loaded = None  # A scene that has raised is beyond use.
-            loaded.close()
+            if not isinstance(error, PressedThrough):
+                self._loaded = None  # The scene is beyond use.
+                loaded.close()
             code, text = _explain(error)
             trial = Trial(seed=settings.seed, outcome=code, error=text, episodes=session.episodes)
             return SeedReport(trial, self._setup, session.files)
@@ -79,7 +81,7 @@ class SeedWorker:
         return report._replace(scene_share=in_scene_s / (time.monotonic() - began))
 
     def _run_together(self, job: SeedJob) -> Iterator[SeedReport]:
-        """Whatever goes wrong with the shared scene, it just stops. The seeds that are left then run alone."""
+        """It leaves out the seeds that the shared scene could not finish. They then run alone, which shows why."""
         loaded = self._load(job.graph)
         with suppress(Exception):
             self._batch = self._batch or SceneBatch(loaded.project.scene, job.envs)
