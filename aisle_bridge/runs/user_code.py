@@ -58,6 +58,7 @@ class UserCode:
         self._sources: dict[Path, bytes] = {}
         self._compiled: dict[str, CodeType] = {}
         self._syntax: dict[Path, ast.AST] = {}
+        self._imported_names: dict[Path, list[str]] = {}
         self._own: set[str] = set()
         """The top-level names of the modules that it has imported."""
         self._reloadable: set[str] = set()
@@ -80,13 +81,16 @@ class UserCode:
                 self._syntax[file] = ast.parse("")
         return self._syntax[file]
 
-    def imported_names(self, file: Path) -> Iterator[str]:
+    def imported_names(self, file: Path) -> list[str]:
         """The top-level modules that a file's import statements name."""
-        for statement in ast.walk(self.syntax(file)):
-            if isinstance(statement, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in statement.names)
-            elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-                yield statement.module.partition(".")[0]
+        if file not in self._imported_names:
+            names = self._imported_names[file] = []
+            for statement in ast.walk(self.syntax(file)):
+                if isinstance(statement, ast.Import):
+                    names += (alias.name.partition(".")[0] for alias in statement.names)
+                elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
+                    names.append(statement.module.partition(".")[0])
+        return self._imported_names[file]
 
     def import_file(self, file: Path) -> ModuleType:
         """Imports a script under a name of its own, and lets it import its neighbours."""

@@ -16,7 +16,13 @@ import psutil
 from runs.rig import start, wait_until
 
 HEAD, SECOND = "127.0.0.2", "127.0.0.3"
-SMALL = {"num_cpus": 1, "num_gpus": 0, "resources": {"TPU": 0}, "object_store_memory": 80_000_000}
+SMALL = {
+    "num_cpus": 1,
+    "num_gpus": 0,
+    "resources": {"TPU": 0},
+    "memory": 3_000_000_000,
+    "object_store_memory": 80_000_000,
+}
 """Asked to find TPUs itself, Ray may turn to a metadata service."""
 
 
@@ -60,13 +66,14 @@ def main(graph, marker, out):
     cluster.add_node(
         node_ip_address=HEAD, include_dashboard=False, no_monitor=True, env_vars={"AWAIT_STALL": "1"}, **SMALL
     )
-    cluster.add_node(node_ip_address=SECOND, **SMALL)
+    cluster.add_node(node_ip_address=SECOND, **SMALL | {"num_cpus": 2})  # Its memory has room for one worker only.
     address = cluster.address.replace(HEAD, "127.0.0.1")
-    with start("campaign", graph, "--seeds", "0-7", "--ray", address, "--out", out) as campaign:
+    with start("campaign", graph, "--seeds", "0-7", "--ray", address, "--memory", 2, "--out", out) as campaign:
         wait_until(lambda: marker.exists() or campaign.poll() is not None)
         raylet = psutil.Process(int(marker.read_text())).parent()
         assert raylet.name() == "raylet"
         assert SECOND in " ".join(raylet.cmdline())
+        assert sum("_Actor" in " ".join(child.cmdline()) for child in raylet.children()) == 1
         for each in [raylet, *raylet.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 each.kill()

@@ -1,7 +1,6 @@
 """A small project on disk, and the commands as a user runs them."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -20,7 +19,6 @@ from aisle_bridge.runs.runtime.folders import run_folder
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
 HERE = Path(__file__).parent
-MANUAL = HERE.parents[1] / "docs" / "runs.md"
 SMALL_CAMERAS = {"overhead": {"resolution": [64, 48]}, "wrist": {"resolution": [32, 24]}}
 AISLE = [sys.executable, "-m", "aisle_bridge.cli"]
 
@@ -55,10 +53,10 @@ def project(folder, *, scene=None, graph=None, judge=True, **pilot):
 
 def record(graph, name="run", *, jitter=None, scene=None, **settings):
     """Runs a graph into a folder beside it. Returns the summary and the recording."""
-    stage, out = LoadedGraph(load(graph), scene), run_folder(graph.parent / name, "")
-    summary = run_on(stage, RunSettings(out=out, **settings), jitter)
+    loaded, out = LoadedGraph(load(graph), scene), run_folder(graph.parent / name, "")
+    summary = run_on(loaded, RunSettings(out=out, **settings), jitter)
     if not scene:
-        stage.close()
+        loaded.close()
     return summary, Recording(out)
 
 
@@ -84,10 +82,6 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline
         time.sleep(0.02)
     return found
-
-
-def examples(language):
-    return "".join(re.findall(rf"```{language}\n(.*?)```", MANUAL.read_text(), re.DOTALL))
 
 
 def forge(recording, path, change, manifest=None):

@@ -3,6 +3,9 @@
 import json
 from textwrap import dedent, indent
 
+from aisle_bridge.runs.campaign.jobs import GraphChoice, JobEnded, SeedJob
+from aisle_bridge.runs.campaign.worker import SeedWorker
+
 IMPORTS = "import os, random, sys\nfrom pathlib import Path\nimport numpy as np\n"
 IMPORTS += "from aisle_bridge.lockstep import Participant\n"
 CLASSES = """
@@ -19,11 +22,15 @@ class Arm(Participant):
 {act}
         self.send("joint_cmd", self.targets)
 
+    def on_message(self, name, message):
+        if name == "joint_state":
+            self.on_joint_state(message)
+
 
 class Judge(Participant):
     def on_joint_state(self, state):
         angle, seed = float(state.data[0]), self.run.seed
-        if state.seq == 20 + seed % 5 * {stagger}:
+        if state.seq == 20 + (seed + 2) % 5 * {stagger}:
 {judge}
 
     def verdict(self, success, failure="missed", **metrics):
@@ -34,7 +41,7 @@ BY_SEED = "self.targets[0] = self.gain * random.Random(seed).random()"
 PAST_A_TENTH = "self.verdict(angle > 0.1, angle=angle)"
 
 
-def study(folder, start=BY_SEED, judge=PAST_A_TENTH, *, act="pass", top="", params=None, stagger=0, **graph):
+def study(folder, start=BY_SEED, judge=PAST_A_TENTH, *, act="pass", top="", params=None, stagger=0, senses=(), **graph):
     """`start` and `act` are the controller's statements, and `judge` the verifier's after 0.2 s, or None for none."""
 
     def block(text, depth):
@@ -45,9 +52,18 @@ def study(folder, start=BY_SEED, judge=PAST_A_TENTH, *, act="pass", top="", para
     (folder / "study.py").write_text(f"{IMPORTS}{dedent(top)}\n{code}")
     state = {"inputs": {"joint_state": "bridge/joint_state"}}
     nodes = {"arm": {"class": "study.py:Arm", "params": params or {}, "outputs": ["joint_cmd"]} | state}
+    nodes["arm"]["inputs"] = state["inputs"] | {port: f"bridge/{port}" for port in senses}
     if judge:
         nodes["judge"] = {"class": "study.py:Judge", "verifier": True, "outputs": ["episode_result"]} | state
     wired = {port: f"{name}/{port}" for name, node in nodes.items() for port in node["outputs"]}
     content = {"episode_s": 0.4, "nodes": nodes, "bridge": {"inputs": wired}} | graph
     (path := folder / "graph.yaml").write_text(json.dumps(content))
     return path
+
+
+def work(graph, seeds, envs):
+    """The trials of one worker in this process, by seed."""
+    folders = {seed: graph.parent / f"envs-{envs}" / str(seed) for seed in seeds}
+    *reports, ended = SeedWorker().run(SeedJob(GraphChoice(path=graph), folders, envs))
+    assert ended == JobEnded()
+    return {report.trial.seed: report.trial for report in reports}

@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 from xml.etree import ElementTree
 
 import psutil
@@ -136,21 +135,6 @@ def test_a_run_with_other_libraries_does_not_count(tmp_path):
         with pytest.raises(AisleError, match=r"numpy \(.*, then 1.0\)"):
             journal.add(SeedReport(Trial(seed=2, outcome="success"), older, {}))
         assert list(journal.trials) == [0]
-
-
-def test_a_ray_cluster_gives_the_same_digests_though_a_node_is_killed(tmp_path):
-    isolated = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
-    if subprocess.run([*isolated, "ip", "link", "set", "lo", "up"], capture_output=True).returncode:
-        pytest.skip("Ray listens on every interface, so it needs a network namespace and `ip`, and one is missing")
-    marker, out = tmp_path / "stalled", tmp_path / "out"
-    graph = project(tmp_path, graph=PATIENT, quirk="stall", marker=str(marker))
-    command = [*isolated, sys.executable, HERE / "ray_cluster.py", graph, marker, out]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=400)
-    assert done.returncode == 0, done.stderr
-    results = json.loads(done.stdout.splitlines()[-1])
-    assert digests(results) == alone(graph, range(8))
-    assert [row["count"] for row in results["outcomes"]] == [6, 2]
-    assert Recording(Path(results["runs"][7]["recording"])).ending.digest == results["runs"][7]["digest"]
 
 
 def test_an_address_with_no_cluster_is_refused_before_ray_starts(tmp_path, monkeypatch):

@@ -7,23 +7,13 @@ import pytest
 from doubles import KinematicPhysics
 
 from aisle_bridge.runs.campaign.driver import Campaign
-from aisle_bridge.runs.campaign.jobs import GraphChoice, JobEnded, SeedJob
-from aisle_bridge.runs.campaign.worker import SeedWorker
 from aisle_bridge.runs.embedded import run_graph
 from aisle_bridge.runs.recording.reader import Recording
-from aisle_bridge.sim.physics import StepFailed
+from aisle_bridge.sim.physics import PressedThrough, StepFailed
 from runs.rig import aisle
-from runs.study import BY_SEED, study
+from runs.study import BY_SEED, study, work
 
 pytestmark = pytest.mark.usefixtures("kinematic")
-
-
-def work(graph, seeds, envs):
-    """The trials of one worker in this process, by seed."""
-    folders = {seed: graph.parent / f"envs-{envs}" / str(seed) for seed in seeds}
-    *reports, ended = SeedWorker().run(SeedJob(GraphChoice(path=graph), folders, envs))
-    assert ended == JobEnded()
-    return {report.trial.seed: report.trial for report in reports}
 
 
 @pytest.mark.parametrize("envs", [1, 3])
@@ -65,16 +55,18 @@ def test_seeds_that_use_a_global_generator_do_not_share_a_scene(tmp_path):
     assert [trials[seed].digest for seed in range(4)] == [run_graph(graph, seed=seed)["digest"] for seed in range(4)]
 
 
-def test_physics_that_fails_in_one_env_ends_only_that_seed(tmp_path, monkeypatch):
-    def step(physics, targets):
-        real_step(physics, targets)
+@pytest.mark.parametrize(("failure", "order"), [(StepFailed, [0, 1, 2, 3]), (PressedThrough, [0, 2, 3, 1])])
+def test_physics_that_fails_in_one_env_ends_only_that_seed(tmp_path, monkeypatch, failure, order):
+    def step(physics):
+        real_step(physics)
         if (far := (physics.coordinates()[:, 0] > 1).nonzero()[0]).size:
-            raise StepFailed(far, "it blew up")
+            raise failure(far, "it blew up")
 
     real_step = KinematicPhysics.step
     monkeypatch.setattr(KinematicPhysics, "step", step)
     trials = work(study(tmp_path, "self.targets[0] = 2 if seed == 1 else 0.5"), range(4), 4)
     assert [trials[seed].outcome for seed in range(4)] == ["success", "STEP_FAILED", "success", "success"]
+    assert list(trials) == order
 
 
 def test_a_node_that_hangs_in_a_shared_scene_ends_only_its_seed(tmp_path):

@@ -134,8 +134,8 @@ def _notes(history: CampaignHistory, same_run: bool) -> Iterator[str]:
             f"not repeat. `aisle check GRAPH --determinism --seed {differing[0]}` looks for the node."
         )
     elif history.rechecks:
-        seeds = format_seeds({seed for check in history.rechecks for seed in check.seeds})
-        yield f"Run again in a new process, seed(s) {seeds} gave the same digests."
+        count = len({seed for check in history.rechecks for seed in check.seeds})
+        yield f"Run again in a new process, {count} seed(s) gave the same digests."
     if history.isolation:
         yield f"The nodes keep state outside their own modules, so each seed had a {history.isolation} to itself."
     if len(processors := {trial.processor for trial in history.trials.values()} - {None}) > 1:
