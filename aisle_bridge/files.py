@@ -26,7 +26,10 @@ type Location = Sequence[str | int]
 class Config(BaseModel):
     """A section of a user's file: immutable, finite, and with no unknown keys."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    # Defaults are validated so that a default of 0 is 0.0, as it is when a recording's copy of the file is read back.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, validate_default=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -203,7 +203,13 @@ class Project:
             raise FileError(found)
 
 
-class _Params(Config, arbitrary_types_allowed=True, protected_namespaces=(), use_attribute_docstrings=False):
+class _Params(
+    Config,
+    validate_default=False,
+    arbitrary_types_allowed=True,
+    protected_namespaces=(),
+    use_attribute_docstrings=False,
+):
     pass
 
 
