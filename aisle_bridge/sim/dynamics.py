@@ -177,6 +177,10 @@ class ScenePhysics:
             self._contacts = self.engine.contacts()
         return self._contacts
 
+    def contact_points(self, env: int) -> Doubles:
+        self._probe.pose(self.engine.qpos[env], self._placed[env])
+        return self._probe.contact_points()
+
     def ranges(self, mount: Mount, directions: Doubles, most: float, sees: Literal["all", "objects"]) -> Doubles:
         states = zip(self.engine.qpos, self._placed, strict=True)
         return np.array([self._rays.ranges(qpos, placed, mount, directions, most, sees) for qpos, placed in states])

@@ -200,6 +200,9 @@ class Physics(Protocol):
 
     def contacts(self) -> Contacts: ...
 
+    def contact_points(self, env: int) -> Doubles:
+        """[n, 3]: where links touch in this env's present pose. Unlike `contacts`, it also holds after `show`."""
+
     def ranges(self, mount: Mount, directions: Doubles, most: float, sees: Literal["all", "objects"]) -> Doubles:
         """[n_envs, n]: how far rays go from the mount, or infinity. They pass through what is fixed to the mount."""
 

@@ -38,5 +38,9 @@ class Actuator(ABC):
     def usual(self, physics: Physics) -> Sequence[Range]:
         """For each number, a finite range in which it makes sense."""
 
+    def initial(self, physics: Physics) -> Sequence[float]:
+        """The command that holds in env 0 just after a reset."""
+        return [0.0] * self.port().size
+
     @abstractmethod
     def handler(self, physics: Physics) -> Handler: ...

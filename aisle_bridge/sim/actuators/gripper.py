@@ -23,6 +23,12 @@ class GripperTarget(Actuator):
     def usual(self, physics: Physics) -> list[Range]:
         return [(0, 1)]
 
+    def initial(self, physics: Physics) -> list[float]:
+        gripper = self.config.gripper
+        assert gripper
+        at = next(joint.target for joint in physics.robots[self.robot].joints if joint.name == gripper.joints[0])
+        return [min(max((gripper.open - physics.targets[0, at]) / (gripper.open - gripper.closed), 0.0), 1.0)]
+
     def handler(self, physics: Physics) -> Handler:
         gripper = self.config.gripper
         assert gripper

@@ -30,6 +30,9 @@ class JointTargets(Actuator):
     def handler(self, physics: Physics) -> Handler:
         return self._writer(physics.targets, physics)
 
+    def initial(self, physics: Physics) -> list[float]:
+        return [float(physics.targets[0, joint.target]) for joint in self._joints(physics)]
+
     def _joints(self, physics: Physics) -> Sequence[SceneJoint]:
         return physics.robots[self.robot].joints
 
@@ -54,6 +57,9 @@ class JointFeedforward(JointTargets):
 
     def handler(self, physics: Physics) -> Handler:
         return self._writer(physics.feedforward, physics)
+
+    def initial(self, physics: Physics) -> list[float]:
+        return [0.0] * self.port().size
 
 
 def _finite(span: Range, control: Control) -> Range:

@@ -28,6 +28,10 @@ class Probe:
             self._places[0][:], self._places[1][:] = placed[:, :3], placed[:, 3:]
         mujoco.mj_kinematics(self.mj, self.data)
 
+    def contact_points(self) -> Doubles:
+        mujoco.mj_collision(self.mj, self.data)
+        return np.array(self.data.contact.pos)
+
     def distance(self, a: int, b: int, most: float) -> float:
         """Between two geoms, and negative if they overlap."""
         return float(mujoco.mj_geomDistance(self.mj, self.data, a, b, most, None))
