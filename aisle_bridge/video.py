@@ -1,19 +1,24 @@
-"""Writes camera frames as H.264 in MP4, which browsers play."""
+"""Compresses camera frames as browsers read them: H.264 in MP4, or JPEG."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from fractions import Fraction
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
 import av
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 
 class VideoWriter:
-    def __init__(self, file: Path | BinaryIO, fps: int) -> None:
+    """More keyframes make the file larger, and seeking in it quicker."""
+
+    def __init__(self, file: Path | BinaryIO, fps: int | Fraction, keyframe_every: int = 30) -> None:
         self._container = av.open(file, "w", format="mp4")
-        self._stream = self._container.add_stream("libx264", fps, {"preset": "veryfast"})
+        self._stream = self._container.add_stream("libx264", fps, {"preset": "veryfast", "g": str(keyframe_every)})
         self.frames = 0
 
     def add(self, images: Sequence[NDArray[np.uint8]]) -> None:
@@ -33,6 +38,11 @@ def write_video(file: Path | BinaryIO, frames: Iterable[Sequence[NDArray[np.uint
     with closing(VideoWriter(file, fps)) as video:
         for images in frames:
             video.add(images)
+
+
+def encode_jpeg(image: NDArray[np.uint8], quality: int) -> bytes:
+    Image.fromarray(image).save(file := BytesIO(), "JPEG", quality=quality)
+    return file.getvalue()
 
 
 def _side_by_side(images: Sequence[NDArray[np.uint8]]) -> NDArray[np.uint8]:

@@ -48,6 +48,15 @@ def reporting(as_json: bool) -> Iterator[CommandResult]:
         raise typer.Exit(1)
 
 
+@contextmanager
+def needing_extra(extra: str, feature: str) -> Iterator[None]:
+    """Put it around the imports of a feature whose libraries are optional."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise AisleError(f"{error}; {feature} needs aisle_bridge installed with its `{extra}` extra") from None
+
+
 def _describe(error: Exception) -> dict[str, Any]:
     code = error.code if isinstance(error, AisleError) else type(error).__name__
     described: dict[str, Any] = {"code": code, "message": str(error)}

@@ -62,6 +62,11 @@ def showing_turns(turns: int) -> Iterator[Viewer]:
         yield show
 
 
+def showing_items[T](action: str, items: Sequence[T]) -> Iterator[T]:
+    with _bar() as bar:
+        yield from bar.track(items, description=action)
+
+
 @contextmanager
 def showing_trials(
     done: Sequence["Trial"], total: int

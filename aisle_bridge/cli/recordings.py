@@ -1,17 +1,21 @@
-"""Commands that read recorded runs."""
+"""The commands that verify a recorded run and compare two."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from aisle_bridge.cli.output import JsonFlag, reporting
+from aisle_bridge.cli.viewing import ViewFlag, ViewOption
 from aisle_bridge.errors import AisleError
 
 app = typer.Typer()
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, or its run.mcap.")]
+RunOrCampaign = Annotated[
+    Path, typer.Argument(metavar="RUN|CAMPAIGN", help="The folder of a run or of a campaign, or a run.mcap.")
+]
 SceneOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Build the scene from this file, if the run's robot has moved.")
 ]
@@ -22,6 +26,7 @@ def replay(
     run: Run,
     video: Annotated[Path | None, typer.Option(metavar="FILE.mp4", help="Film the replay.")] = None,
     ros: Annotated[bool, typer.Option("--ros", help="Publish it on the standard topics, in real time.")] = False,
+    view: ViewFlag = False,
     node: Annotated[
         str | None, typer.Option(metavar="NAME", help="Run this participant's code on its recorded inputs.")
     ] = None,
@@ -29,44 +34,52 @@ def replay(
         str | None, typer.Option("--class", metavar="FILE.py:CLASS", help="With --node: run this class instead.")
     ] = None,
     scene: SceneOption = None,
-    allow_changes: Annotated[bool, typer.Option("--allow-changes", help="Replay under another env_hash.")] = False,
+    allow_changes: Annotated[
+        bool, typer.Option("--allow-changes", help="Replay although the scene or its files have changed.")
+    ] = False,
     json: JsonFlag = False,
 ) -> None:
     """Feed a run's commands to a new scene, without its nodes, and verify every turn to the bit."""
     from aisle_bridge.cli.progress import built_scene, showing_turns
     from aisle_bridge.runs.recording.reader import Recording
     from aisle_bridge.runs.replay.node import NodeReplay
-    from aisle_bridge.runs.replay.rebuild import check_environment, project_to_build
+    from aisle_bridge.runs.replay.playback import SceneCache
+    from aisle_bridge.runs.replay.rebuild import check_environment, recorded_project, recorded_scene
     from aisle_bridge.runs.replay.scene import replay
     from aisle_bridge.runs.replay.video import filming
 
-    if node and (video or ros):
-        raise typer.BadParameter("--node goes with neither --video nor --ros")
+    if node and (video or ros or view):
+        raise typer.BadParameter("--node goes with none of --video, --ros and --view")
     if where and not node:
         raise typer.BadParameter("--class needs --node")
     with reporting(json) as report, ExitStack() as stack:
         recording = Recording(run)
-        _make_way(video)
+        check_new_file(video)
         if ros:
             try:
                 from aisle_bridge.ros.sim.replay import publishing
             except ModuleNotFoundError as error:
                 raise AisleError(f"{error}; --ros needs a sourced ROS 2 workspace") from None
+        live = stack.enter_context(closing(ViewOption(view)))
+        live.start(recording.manifest.name)
         alone = NodeReplay(recording, node, where) if node else None
-        stage, changes = None, []
+        loaded, changes = None, []
         if not alone or alone.needs_scene:
-            stage = stack.enter_context(built_scene(project_to_build(recording, scene)))
-            changes = check_environment(recording, stage, allow_changes)
+            loaded = stack.enter_context(built_scene(recorded_project(recording, recorded_scene(recording, scene))))
+            changes = check_environment(recording, loaded, allow_changes)
         if alone:
-            outcome = alone.run(stage)
+            outcome = alone.run(loaded)
         else:
-            assert stage
-            viewers = [stack.enter_context(showing_turns(recording.length))]
-            if video:
-                viewers.append(stack.enter_context(filming(stage.scene, video)))
-            if ros:
-                viewers.append(stack.enter_context(publishing(stage)))
-            outcome = replay(recording, stage, viewers)
+            assert loaded
+            with ExitStack() as showing:
+                viewers = [showing.enter_context(showing_turns(recording.length))]
+                if video:
+                    viewers.append(showing.enter_context(filming(loaded.scene, video)))
+                if ros:
+                    viewers.append(showing.enter_context(publishing(loaded)))
+                outcome = replay(recording, loaded, viewers)
+            if view:
+                live.play(stack.enter_context(closing(SceneCache(scene))).playback(recording))
         outcome["changes"] = changes + outcome.get("changes", [])
         report.set(outcome, _describe_replay(outcome, node))
 
@@ -82,41 +95,8 @@ def diff(a: Run, b: Run, json: JsonFlag = False) -> None:
         report.set(outcome, describe(outcome))
 
 
-@app.command()
-def report(
-    run: Run,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="A new file.", show_default="report.html in the run")
-    ] = None,
-    video: Annotated[bool, typer.Option(help="Replay the run to film it, which needs the simulator.")] = True,
-    scene: SceneOption = None,
-    json: JsonFlag = False,
-) -> None:
-    """Write one HTML page with a run's verdicts, video, joints, commands and time per turn."""
-    from aisle_bridge.cli.progress import built_scene
-    from aisle_bridge.pages.report.footage import footage
-    from aisle_bridge.pages.report.page import Video, page
-    from aisle_bridge.runs.recording.reader import Recording
-    from aisle_bridge.runs.replay.rebuild import project_to_build
-
-    with reporting(json) as report:
-        recording = Recording(run)
-        _make_way(out)
-        film = Video("No video was asked for.")
-        if video:
-            try:
-                with built_scene(project_to_build(recording, scene)) as stage:
-                    film = footage(recording, stage)
-            except AisleError as error:
-                film = Video(f"There is no video: {error}.")
-        stem = "" if run.is_dir() or run.stem == "run" else f"{run.stem}-"
-        out = out or recording.path.with_name(f"{stem}report.html")
-        out.write_text(page(recording, film), "utf-8")
-        report.set({"ok": True, "report": str(out), "video": bool(film.mp4), "note": film.note}, f"{film.note}\n{out}")
-
-
-def _make_way(file: Path | None) -> None:
-    """Fails now, and not after the scene has been built."""
+def check_new_file(file: Path | None) -> None:
+    """Refuses an existing file now, and not after the scene has been built. Makes the folder."""
     if file:
         if file.exists():
             raise AisleError(f"{file} exists, and is not written over")

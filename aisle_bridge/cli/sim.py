@@ -1,6 +1,7 @@
 """The commands that run a graph once: `demo` and `run`."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from aisle_bridge.cli.output import JsonFlag, reporting
+from aisle_bridge.cli.viewing import ViewFlag, ViewOption
 
 app = typer.Typer()
 
@@ -52,13 +54,14 @@ def demo(
     engine: EngineOption = None,
     settings: Settings = None,
     full_images: FullImages = False,
+    view: ViewFlag = False,
     watch: WatchFlag = False,
     json: JsonFlag = False,
 ) -> None:
     """Pick and place in lockstep, with all four camera streams on."""
     from aisle_bridge.runs.project import DEMO_GRAPH
 
-    run(DEMO_GRAPH, seed, episodes, jitter, out, engine, settings, full_images=full_images, watch=watch, json=json)
+    run(DEMO_GRAPH, seed, episodes, jitter, out, engine, settings, None, None, full_images, view, watch, json)
 
 
 @app.command()
@@ -78,6 +81,7 @@ def run(
         float | None, typer.Option(metavar="SECONDS", help="With --from. A negative time counts back from its end.")
     ] = None,
     full_images: FullImages = False,
+    view: ViewFlag = False,
     watch: WatchFlag = False,
     json: JsonFlag = False,
 ) -> None:
@@ -94,9 +98,11 @@ def run(
         raise typer.BadParameter("--from and --at go together")
     make_session: Callable[[Any, RunSettings, int | None], Session] = Session
     options = RunSettings(seed=seed or 0, episodes=episodes or 1, full_images=full_images)
+    live = ViewOption(view)
 
     def read() -> Project:
         nonlocal make_session, options
+        live.start(graph.stem)
         if not earlier or at is None:
             return Project(graph, engine=engine, settings=settings or ())
         from aisle_bridge.runs.recording.reader import Recording
@@ -109,14 +115,16 @@ def run(
         return Project(graph, engine=engine or manifest.scene.get("engine", "genesis"), settings=settings or ())
 
     def run_once(loaded: Any, folder: Path, viewers: Viewers = ()) -> dict[str, Any]:
+        viewers = [*viewers, *live.viewers(loaded.scene)]
         with showing_progress(options.episodes) as progress, stopping_on_signals():
             return run_session(make_session(loaded, replace(options, out=folder), jitter), progress, viewers=viewers)
 
     if watch:
         from aisle_bridge.cli import watching
 
-        return watching.watch(graph, read, run_once, out, json)
-    with reporting(json) as report:
+        with closing(live):
+            return watching.watch(graph, read, run_once, out, json)
+    with reporting(json) as report, closing(live):
         project = check_runnable(read())
         folder = run_folder(out, graph.stem)
         with built_scene(project) as loaded:

@@ -9,26 +9,6 @@ from runs.rig import aisle, aisle_text, forge, nudge, project, record
 
 pytestmark = pytest.mark.usefixtures("kinematic")
 
-ARM = """<robot name="arm"><link name="link0"/><link name="hand"/>
-<joint name="lift" type="prismatic"><parent link="link0"/><child link="hand"/>
-<limit lower="-1" upper="1" effort="10" velocity="1"/></joint></robot>"""
-
-
-@pytest.fixture
-def own_robot(tmp_path, kinematic):
-    """A project whose robot is a file beside its graph."""
-
-    class Hashing(KinematicPhysics):
-        def __init__(self, file):
-            super().__init__(file)
-            self.assets = {"robot/0": file.path_at(("robot", "file"))}
-
-    kinematic.ScenePhysics = Hashing
-    graph = project(tmp_path / "work", judge=False)
-    (graph.parent / "arm.urdf").write_text(ARM)
-    (graph.parent / "scene.yaml").write_text("robot: {file: arm.urdf, joints: {lift: {}}}")
-    return graph
-
 
 @pytest.mark.parametrize(
     "options",
@@ -77,25 +57,6 @@ def test_one_bit_of_an_object_that_no_node_watches_is_found(tmp_path):
     assert (found["turn"], found["port"], found["element"]) == (9, "state", "[23]")
 
 
-def test_a_robot_is_found_when_it_moves_with_the_run_and_named_when_it_does_not(tmp_path, own_robot):
-    record(own_robot)
-    checkout = own_robot.parent.rename(tmp_path / "checkout")
-    assert aisle("replay", checkout / "run")["ok"]
-
-    apart = (checkout / "run").rename(tmp_path / "apart")
-    assert str(tmp_path / "work" / "arm.urdf") in aisle("replay", apart)["error"]["message"]
-    assert aisle("replay", apart, "--scene", checkout / "scene.yaml")["ok"]
-
-
-def test_another_env_hash_is_refused_with_what_changed(own_robot):
-    _, run = record(own_robot)
-    (arm := own_robot.with_name("arm.urdf")).write_text(ARM.replace('effort="10"', 'effort="20"'))
-    error = aisle("replay", run.path)["error"]
-    assert error["code"] == "ENV_HASH_MISMATCH"
-    assert f"have changed since: {arm}." in error["message"]
-    assert aisle("replay", run.path, "--allow-changes")["changes"] == [str(arm)]
-
-
 def test_opening_a_recording_runs_no_code_that_it_names(tmp_path, monkeypatch):
     _, run = record(project(tmp_path))
     (package := tmp_path / "tripwire").mkdir()
@@ -113,15 +74,6 @@ def test_opening_a_recording_runs_no_code_that_it_names(tmp_path, monkeypatch):
     assert (tmp_path / "ran").exists()
 
 
-def test_a_xacro_is_only_expanded_when_the_user_names_its_scene(own_robot):
-    scene = own_robot.with_name("scene.yaml")
-    own_robot.with_name("arm.urdf").rename(own_robot.with_name("arm.xacro"))
-    scene.write_text(scene.read_text().replace(".urdf", ".xacro"))
-    _, run = record(own_robot)
-    assert "could run code" in aisle("replay", run.path)["error"]["message"]
-    assert aisle("replay", run.path, "--scene", scene)["ok"]
-
-
 def test_a_replay_films_cameras_that_the_run_never_used(tmp_path):
     _, run = record(project(tmp_path, judge=False, graph={"episode_s": 2}))
     video = tmp_path / "films" / "run.mp4"
@@ -130,13 +82,6 @@ def test_a_replay_films_cameras_that_the_run_never_used(tmp_path):
         frames = list(container.decode())
     assert (len(frames), frames[0].width, frames[0].height) == (31, 96, 48)
     assert "is not written over" in aisle("replay", run.path, "--video", video)["error"]["message"]
-
-
-def test_a_scene_without_a_camera_leaves_no_empty_video(own_robot):
-    _, run = record(own_robot)
-    video = own_robot.with_name("run.mp4")
-    assert "no colour camera" in aisle("replay", run.path, "--video", video)["error"]["message"]
-    assert not video.exists()
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 
 
 class NodeReplay:
-    """Making one imports the node's class: the recorded one, or `where`, as `file.py:Class` or `module:Class`."""
+    """Imports the recorded class of a node, or else `where`, which is `file.py:Class` or `module:Class`."""
 
     def __init__(self, recording: Recording, name: str, where: str | None = None) -> None:
         manifest = recording.manifest
@@ -37,7 +37,7 @@ class NodeReplay:
             raise AisleError(f"{name} had no class in the run, so name one: --class file.py:Class")
         source = copy.copy(project.source)
         source.path = manifest.graph_file.find(recording.path.parent)
-        own = node.model_copy(update={"participant": named, "placement": "embedded", "ros": None})
+        own = node.model_copy(update={"participant": named, "placement": "embedded", "stack": None})
         graph = project.graph.model_copy(update={"nodes": project.graph.nodes | {name: own}})
         self._recording, self._name, self._project = recording, name, Project.of(source, graph, project.scene)
         self._project.check_classes([name])
@@ -48,17 +48,17 @@ class NodeReplay:
         manifest, wires = self._recording.manifest, self._project.plan.wires[self._name]
         return not manifest.full_images and any(w.node == BRIDGE and w.port in manifest.camera_ports for w in wires)
 
-    def run(self, stage: LoadedGraph | None = None) -> dict[str, Any]:
-        """Stops at the first output that differs from the recorded one. A stage draws the images again."""
+    def run(self, loaded: LoadedGraph | None = None) -> dict[str, Any]:
+        """Stops at the first output that differs from the recorded one. `loaded` draws the images again."""
         with tempfile.TemporaryDirectory() as scratch:  # for what the node writes, which must not replace the run's
-            return self._feed(stage, Path(scratch))
+            return self._feed(loaded, Path(scratch))
 
-    def _feed(self, stage: LoadedGraph | None, out: Path) -> dict[str, Any]:
+    def _feed(self, loaded: LoadedGraph | None, out: Path) -> dict[str, Any]:
         recording, name, manifest = self._recording, self._name, self._recording.manifest
         endpoint = NodeEndpoint(self._project.plan, name, manifest.epoch)
         senders = sorted(self._project.plan.senders(name))
         turns: Iterable[tuple[Turn, Watermark | None]]
-        turns = Replay(recording, stage).turns() if stage else ((turn, None) for turn in recording.turns())
+        turns = Replay(recording, loaded).turns() if loaded else ((turn, None) for turn in recording.turns())
         settings = RunSettings(
             seed=manifest.seed, episodes=manifest.episodes, out=out, full_images=manifest.full_images
         )

@@ -31,13 +31,13 @@ class Diverged(AisleError):
 
 
 class Replay:
-    def __init__(self, recording: Recording, stage: LoadedGraph, viewers: Sequence[Viewer] = ()) -> None:
+    def __init__(self, recording: Recording, loaded: LoadedGraph, viewers: Sequence[Viewer] = ()) -> None:
         self.verified = 0
         """How many turns have matched."""
-        self._recording, self._stage, self._viewers = recording, stage, viewers
+        self._recording, self._loaded, self._viewers = recording, loaded, viewers
         self._bridge = LockstepBridge(
-            stage.project.plan,
-            stage.scene,
+            loaded.project.plan,
+            loaded.scene,
             recording.manifest.epoch,
             time.perf_counter,
             first_frame=recording.manifest.first_frame,
@@ -52,7 +52,7 @@ class Replay:
             for turn in recording.turns():
                 if not opening:
                     raise DamagedRecording(f"{recording.path} goes on after the turn that ended its run")
-                self._unchecked.append((turn, opening, self._stage.scene.state().astype(np.float64)))
+                self._unchecked.append((turn, opening, self._loaded.scene.state().astype(np.float64)))
                 for viewer in self._viewers if turn.stamp.turn else ():
                     viewer(bridge.stamp, bridge.step)
                 # Checking some turns late leaves time to draw their images on the other thread.
@@ -85,9 +85,9 @@ class Replay:
             yield turn, opening
 
 
-def replay(recording: Recording, stage: LoadedGraph, viewers: Sequence[Viewer] = ()) -> dict[str, Any]:
+def replay(recording: Recording, loaded: LoadedGraph, viewers: Sequence[Viewer] = ()) -> dict[str, Any]:
     """What `aisle replay --json` prints. `ok` means that every turn matched, however the run itself ended."""
-    run, began, difference = Replay(recording, stage, viewers), time.monotonic(), None
+    run, began, difference = Replay(recording, loaded, viewers), time.monotonic(), None
     try:
         deque(run.turns(), 0)
     except Diverged as diverged:

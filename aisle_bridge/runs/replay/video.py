@@ -1,38 +1,58 @@
-"""Films a replay with each of the scene's colour cameras, whether the run used them or not."""
+"""Films a scene with each of its colour cameras, whether the run used them or not."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from fractions import Fraction
 from pathlib import Path
 from typing import BinaryIO
 
-from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.messages import Drawing, Stamp
+from aisle_bridge.runs.replay.overview import OverviewCamera
 from aisle_bridge.runs.replay.scene import Viewer
 from aisle_bridge.sim.scene import Scene
 
 FPS = 15
 
 
+def colour_ports(scene: Scene) -> list[str]:
+    return [name for name, port in scene.contract.ports.items() if port.meta.get("enc") == "rgb8"]
+
+
+class Film:
+    """A video of env 0, with the cameras side by side. A scene without a colour camera is filmed from outside."""
+
+    def __init__(self, scene: Scene, file: Path | BinaryIO, fps: int | Fraction) -> None:
+        from aisle_bridge.video import VideoWriter
+
+        self.frames = 0
+        self._scene, self._ports, self._video = scene, colour_ports(scene), VideoWriter(file, fps)
+        self._overview: OverviewCamera | None = None
+        self._drawing: Drawing | None = None
+
+    def add_frame(self) -> None:
+        """Films the scene as it is now. The frame before is encoded while this one is drawn."""
+        self.frames += 1
+        if self._ports:
+            self._encode(self._scene.draw(self._ports, 0))
+        else:
+            self._overview = self._overview or OverviewCamera(self._scene)
+            self._video.add([self._overview.render()])
+
+    def close(self) -> None:
+        self._encode(None)
+        self._video.close()
+
+    def _encode(self, following: Drawing | None) -> None:
+        drawing, self._drawing = self._drawing, following
+        if drawing:
+            self._video.add([drawing()[port].pixels for port in self._ports])
+
+
 @contextmanager
-def filming(scene: Scene, file: Path | BinaryIO, speed: int = 1) -> Iterator[Viewer]:
-    """A viewer of env 0, whose video shows `speed` simulated seconds in one."""
-    from aisle_bridge.video import VideoWriter
-
-    ports = [name for name, port in scene.contract.ports.items() if port.meta.get("enc") == "rgb8"]
-    if not ports:
-        raise AisleError("the scene has no colour camera to film with")
-    drawings: list[Drawing] = []
-
-    def encode(keep: int) -> None:
-        while len(drawings) > keep:
-            images = drawings.pop(0)()
-            video.add([images[port].pixels for port in ports])
-
+def filming(scene: Scene, file: Path) -> Iterator[Viewer]:
     def view(stamp: Stamp, step: int) -> None:
-        while (video.frames + len(drawings)) * speed * 10**9 <= stamp.sim_time_ns * FPS:
-            drawings.append(scene.draw(ports, 0))
-            encode(keep=1)
+        while film.frames * 10**9 <= stamp.sim_time_ns * FPS:
+            film.add_frame()
 
-    with closing(VideoWriter(file, FPS)) as video:
+    with closing(Film(scene, file, FPS)) as film:
         yield view
-        encode(keep=0)
