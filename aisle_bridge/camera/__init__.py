@@ -1,1 +1,1 @@
-"""The fast CPU renderer, and the interface that every renderer has. docs/cameras.md describes how it works."""
+"""The fast CPU renderer, and the interface that every renderer has. docs/reference/cameras.md says more."""

@@ -2,7 +2,7 @@
 
 import typer
 
-from aisle_bridge.cli import campaign, check, doctor, recordings, report, robot, scene, sim
+from aisle_bridge.cli import campaign, check, doctor, export, recordings, report, robot, scene, sim
 
 app = typer.Typer(
     help="Repeatable robot simulation and a safety gate for real robots, with or without ROS 2.",
@@ -15,6 +15,7 @@ app.add_typer(check.app)
 app.add_typer(scene.app)
 app.add_typer(recordings.app)
 app.add_typer(report.app)
+app.add_typer(export.app)
 app.add_typer(campaign.app)
 app.add_typer(robot.app)
 app.add_typer(doctor.app)
