@@ -1,4 +1,4 @@
-"""The commands of docs/e1.md. test/ros/test_e1_walk.py starts the same launch file."""
+"""The commands of docs/guides/e1.md. test/ros/intents/test_e1_walk.py starts the same launch file."""
 
 import subprocess
 import sys
@@ -13,12 +13,14 @@ def test_the_manual_walks_the_simulated_and_the_emulated_robot(tmp_path, emulato
     """Without the policy, and on a DDS domain of the test's own."""
     scripts = [
         block.replace(" --policy $POLICY", "").replace("--link dds", f"--link dds --domain {emulator.domain}")
-        for block in blocks("e1.md")
+        for block in blocks("guides/e1.md")
         if block.startswith(("aisle bridge", "aisle intent"))
     ]
     printed = follow(scripts, tmp_path, **LIMITS)
     assert (emulator.wire.await_motion()["x"], emulator.wire.await_motion()["yaw"]) == (0.8, 0.5)
-    assert printed.count("Completed after") == 2 and "Released." in printed
+    assert (
+        printed.count("Completed after") == 2 and "Released." in printed and "simulated robot came to rest" in printed
+    )
 
 
 def test_the_soak_runs_and_would_notice_growth(domain, monkeypatch):

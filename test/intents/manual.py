@@ -50,6 +50,8 @@ def follow(scripts, home, **limits):
         for script in scripts:
             if added := next((option for name, option in SERVERS.items() if script.startswith(name)), None):
                 running.close()
+                if re.search(r"--profile \S+\.yaml", script):
+                    added = "--port 0"
                 url = running.enter_context(started(f"{script.strip()} {added}", home)).url
                 continue
             command, env = ["sh", "-ec", script.replace(DOCUMENTED_URL, url)], environment(home) | {"AISLE_URL": url}

@@ -17,12 +17,15 @@ from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.msg import Log
 
 from aisle_bridge.cli.bridge import serve
+from aisle_bridge.intents.profile import find_profile
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="the rclpy wheels have no launch or ros2 command")
 
 
 def test_the_manual_s_ros_commands_work(tmp_path):
-    printed = follow([block for block in blocks("intent-bridge.md") if "ros2" in block], tmp_path)
+    (tmp_path / "my_robot.yaml").write_text(find_profile("ros2").read_text().replace("[]", "[{name: wheel, index: 0}]"))
+    scripts = blocks("guides/intents.md") + blocks("reference/links.md")
+    printed = follow([block for block in scripts if "ros2" in block], tmp_path)
     assert re.findall(r"success=(\w+)", printed) == ["True"] * 6, printed
     assert "Serving ros2-robot" in (tmp_path / "server.log").read_text()
 
