@@ -19,9 +19,9 @@ from benchmark._baseline import against_baseline, plain_loop, row
 from benchmark._nodes import chain
 
 FIRST_TURN = """
-from aisle_bridge.runs.embedded import RunSettings, Stage, load, run_on
+from aisle_bridge.runs.embedded import LoadedGraph, RunSettings, load, run_on
 from aisle_bridge.runs.project import DEMO_GRAPH
-run_on(Stage(load(DEMO_GRAPH)), RunSettings(), progress=lambda _: (print(flush=True), exit()))
+run_on(LoadedGraph(load(DEMO_GRAPH)), RunSettings(), progress=lambda _: (print(flush=True), exit()))
 """
 TEN_MINUTES = 90
 """In episodes of the demo, at least."""
@@ -77,6 +77,8 @@ def main(folder: Path) -> None:
         for length, limit in ((1, 1.4), (8, None), (32, None)):
             measure = partial(per_turn, LoadedGraph(load(chain(folder, length)), demo.scene), folder)
             row(f"{length} participant(s), no cameras", *against_baseline(demo.scene, measure, 5), limit)
+        with closing(LoadedGraph(load(chain(folder, 1), engine="mujoco"))) as quick:
+            row("1 participant on MuJoCo", *against_baseline(demo.scene, partial(per_turn, quick, folder, 4), 5), 0.4)
         cost, ratio = against_baseline(demo.scene, partial(per_turn, demo, folder, 2), 7)
         row(f"the demo, four camera streams: {0.01 / cost:.1f}x real time", cost, ratio, 4.5)
         memory(demo, folder)
