@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from aisle_bridge.errors import AisleError, suggest
 from aisle_bridge.gym.tasks import Outcome, Task
 from aisle_bridge.lockstep.commands import TELEPORT
-from aisle_bridge.lockstep.contract import RESET, RESET_DONE
+from aisle_bridge.lockstep.contract import RESET, RESET_DONE, Port
 from aisle_bridge.lockstep.graph import MAX_ENVS
 from aisle_bridge.lockstep.messages import ALL_ENVS, BRIDGE
 from aisle_bridge.lockstep.participant import RunSettings
@@ -24,7 +24,9 @@ from aisle_bridge.runs.runtime.session import Session
 from aisle_bridge.sim.description.schema import EngineName
 from aisle_bridge.sim.scene import PhysicsFactory, Scene
 
-_RANGES = {"rgb": (0, 255), "depth": (0, np.inf), "seg": (0, 2**31 - 1), "gripper": (0, 1)}
+_PIXEL_RANGES = {"rgb8": (0, 255), "depth32f": (0, np.inf), "seg_i32": (0, 2**31 - 1)}
+_ONLY_IF_ASKED = ("joint_velocity", "joint_effort", "tool_pose")
+"""Left out of the default observation, whose shape a trained policy relies on."""
 
 
 class SceneDriver:
@@ -44,7 +46,8 @@ class SceneDriver:
         if turns_per_step < 1:
             raise AisleError(f"turns_per_step is {turns_per_step}, and must be 1 or more")
         ports = [observe] if isinstance(observe, str) else observe
-        project = Project.driven(scene, ports, n_envs, engine=None if callable(engine) else engine, batched=True)
+        named = None if callable(engine) else engine
+        project = Project.driven(scene, ports, n_envs, engine=named, only_if_asked=_ONLY_IF_ASKED, batched=True)
         self.scene = Scene(project.scene, engine) if callable(engine) else Scene(project.scene)
         self._loaded, self._n_envs, self._turns_per_step = LoadedGraph(project, self.scene), n_envs, turns_per_step
         self.info: dict[str, Any] = json.loads(self._loaded.info)
@@ -58,7 +61,7 @@ class SceneDriver:
         self._cameras = [name for name in names if name not in self._readable]
         samples = {name: self.scene.read(name)[0] for name in self._states} | self.scene.render(self._cameras, 0)
         self._latest = {name: np.zeros((n_envs, *value.shape), value.dtype) for name, value in samples.items()}
-        boxes = {name: _space(name, value) for name, value in samples.items()}
+        boxes = {name: _space(name, contract.ports[name], value) for name, value in samples.items()}
         self.observation_space = spaces.Dict(boxes | self._task.goal_spaces)
         self._columns, self.action_space = _actions(self.scene)
 
@@ -100,7 +103,7 @@ class SceneDriver:
     def picture(self, env: int) -> NDArray[np.uint8]:
         """What the scene's first colour camera sees now."""
         ports = self.scene.contract.ports
-        if not (name := next((name for name in ports if name.startswith("rgb_")), None)):
+        if not (name := next((name for name in ports if ports[name].meta.get("enc") == "rgb8"), None)):
             raise AisleError("the scene has no colour camera to render with")
         return self.scene.render([name], env)[name].copy()
 
@@ -138,8 +141,9 @@ class SceneDriver:
         return turns
 
 
-def _space(port: str, sample: NDArray[Any]) -> spaces.Space[Any]:
-    low, high = _RANGES.get(port.partition("_")[0], (-np.inf, np.inf))
+def _space(name: str, port: Port, sample: NDArray[Any]) -> spaces.Space[Any]:
+    of_readings = (0, 1) if name.endswith("gripper_state") else (-np.inf, np.inf)
+    low, high = _PIXEL_RANGES[port.meta["enc"]] if port.camera else of_readings
     return spaces.Box(low, high, sample.shape, sample.dtype)
 
 

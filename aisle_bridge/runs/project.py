@@ -59,11 +59,13 @@ class Project:
         n_envs: int | None = None,
         *,
         engine: EngineName | None = None,
+        only_if_asked: tuple[str, ...] = (),
         **bridge: Any,
     ) -> Self:
         """The graph of a scene, by name or path, whose one node is a caller that holds every command and the reset.
 
-        The caller gets the ports in `observe`, or else every one that is neither a camera's nor the oracle's.
+        The caller gets the ports in `observe`, or else every one that is neither a camera's nor the oracle's,
+        and whose name does not end in one of `only_if_asked`.
         """
         _check_engine(engine)
         if not (path := _find_scene(str(scene), Path())).is_file():
@@ -72,6 +74,7 @@ class Project:
         contract = contract_of(file.config)
         if observe is None:
             observe = [name for name, port in contract.ports.items() if not port.camera and not port.oracle]
+            observe = [name for name in observe if name in file.config.sensors or not name.endswith(only_if_asked)]
         inputs = {name: f"{BRIDGE}/{name}" for name in (*observe, RESET_DONE)}
         rungs = {contract.ports[name].rung for name in inputs if name in contract.ports}
         outputs = [*contract.commands, RESET]
