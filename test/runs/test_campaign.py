@@ -51,7 +51,7 @@ def test_the_command_of_a_colcon_workspace_can_start_workers(tmp_path):
     assert json.loads(subprocess.check_output(command, cwd=tmp_path, timeout=120))["successes"] == 1
 
 
-def test_failures_are_counted_reported_and_kept(tmp_path):
+def test_failures_are_counted_reported_and_kept(tmp_path, quick_campaigns):
     graph, out = project(tmp_path, quirk="raise", seeds=[5]), tmp_path / "out"
     results = aisle("campaign", graph, "--seeds", "0-7", "--workers", 1, "--out", out, "--min-success", 0)
     counts = [(row["outcome"], row["count"]) for row in results["outcomes"]]
@@ -69,7 +69,7 @@ def test_failures_are_counted_reported_and_kept(tmp_path):
 def test_a_killed_campaign_resumes_with_the_seeds_that_it_lacks(tmp_path):
     marker, out = tmp_path / "stalled", tmp_path / "out"
     graph = project(tmp_path, graph=PATIENT, quirk="stall", seeds=[2], marker=str(marker))
-    command = "campaign", graph, "--seeds", "0-4", "--workers", 1, "--out", out
+    command = "campaign", graph, "--seeds", "0-4", "--workers", 1, "--recheck", 0, "--out", out
     with start(*command) as running:
         try:
             wait_until(marker.exists)
@@ -82,7 +82,7 @@ def test_a_killed_campaign_resumes_with_the_seeds_that_it_lacks(tmp_path):
 
     ran = []
     with closing(Campaign(graph, out)) as campaign:
-        results = campaign.run(range(5), workers=1, progress=lambda trial: ran.append(trial.seed))
+        results = campaign.run(range(5), workers=1, recheck=0, progress=lambda trial: ran.append(trial.seed))
     assert ran == [2, 3, 4]
     assert digests(results) == digests(aisle(*command)) == alone(graph, range(5))
 
@@ -90,7 +90,9 @@ def test_a_killed_campaign_resumes_with_the_seeds_that_it_lacks(tmp_path):
 def test_a_lost_worker_is_replaced_and_its_seed_is_run_again(tmp_path):
     marker = tmp_path / "stalled"
     graph = project(tmp_path, graph=PATIENT, quirk="stall", seeds=[1], marker=str(marker))
-    with start("campaign", graph, "--seeds", "0-2", "--workers", 1, "--out", tmp_path / "out") as running:
+    with start(
+        "campaign", graph, "--seeds", "0-2", "--workers", 1, "--recheck", 0, "--out", tmp_path / "out"
+    ) as running:
         try:
             wait_until(marker.exists)
             os.kill(int(marker.read_text()), signal.SIGKILL)
@@ -102,7 +104,16 @@ def test_a_lost_worker_is_replaced_and_its_seed_is_run_again(tmp_path):
 
 
 def test_a_seed_that_kills_every_worker_is_an_error_and_the_rest_go_on(tmp_path):
-    results = aisle("campaign", project(tmp_path, quirk="die", seeds=[1]), "--seeds", "0-1", "--out", tmp_path / "out")
+    results = aisle(
+        "campaign",
+        project(tmp_path, quirk="die", seeds=[1]),
+        "--seeds",
+        "0-1",
+        "--recheck",
+        0,
+        "--out",
+        tmp_path / "out",
+    )
     assert [run["outcome"] for run in results["runs"]] == ["success", "WORKER_LOST"]
     assert Recording(results["runs"][1]["recording"]).status == "incomplete"
 

@@ -41,13 +41,12 @@ def follow(page):
     for language, text in blocks(page):
         for line in text.splitlines() if language == "sh" else ():
             if not ELSEWHERE & set(words := shlex.split(line, comments=True)):
-                quick = ["--workers", "1", "--recheck", "0"] * (words[1] == "campaign")
-                done = CliRunner().invoke(app, words[1:] + quick, catch_exceptions=False)
+                done = CliRunner().invoke(app, words[1:], catch_exceptions=False)
                 assert done.exit_code == line.endswith("# exits with 1"), done.output
                 printed.append(done.stdout)
         if language == "text":
             real, checked = outline("".join(printed[checked:])), len(printed)
-            shown = outline(re.sub(r"(?m)^(\.\.\.|Run again in a new process.*)\n", "", text))
+            shown = outline(re.sub(r"(?m)^\.\.\.\n", "", text))
             assert [line for line in shown if line not in real] == [], printed[-1]
     return printed
 
@@ -59,7 +58,7 @@ def check_script(name, capsys):
 
 
 @pytest.fixture(autouse=True)
-def tutorial(tmp_path, monkeypatch):
+def tutorial(tmp_path, monkeypatch, quick_campaigns):
     monkeypatch.chdir(tmp_path)
     return write_files("tutorial.md")
 

@@ -7,6 +7,8 @@ import pytest
 from doubles import KinematicPhysics
 
 from aisle_bridge.runs.campaign.driver import Campaign
+from aisle_bridge.runs.campaign.jobs import GraphChoice, SeedJob
+from aisle_bridge.runs.campaign.worker import SeedWorker
 from aisle_bridge.runs.embedded import run_graph
 from aisle_bridge.runs.recording.reader import Recording
 from aisle_bridge.sim.physics import PressedThrough, StepFailed
@@ -77,6 +79,15 @@ def test_a_node_that_hangs_in_a_shared_scene_ends_only_its_seed(tmp_path):
     assert [trials[seed].outcome for seed in range(3)] == ["success", "WATCHDOG", "success"]
 
 
+def test_a_scene_that_is_edited_during_a_campaign_does_not_reach_its_seeds(tmp_path):
+    (scene := tmp_path / "scene.yaml").write_text("extends: desk")
+    graph, worker = GraphChoice(path=study(tmp_path, scene="scene.yaml")), SeedWorker()
+    before, _ = worker.run(SeedJob(graph, {0: tmp_path / "before"}))
+    scene.write_text("{extends: desk, robot: {joints: {joint2: {home: 0}}}}")
+    after, _ = worker.run(SeedJob(graph, {0: tmp_path / "after"}, envs=2))
+    assert after.trial.repeats(before.trial)
+
+
 def test_state_in_a_library_is_found_and_each_seed_then_gets_a_process(tmp_path):
     graph = study(tmp_path, "self.targets[0] = hasattr(np, 'was_here'); np.was_here = True")
     results = aisle("campaign", graph, "--seeds", "0-2", "--workers", 1, "--recheck", 1, "--out", tmp_path / "out")
@@ -117,7 +128,7 @@ def test_two_projects_do_not_share_a_helper_and_an_edit_is_never_stale(tmp_path)
     ],
     ids=["a module elsewhere", "a file that Python reads", "a file that native code would read"],
 )
-def test_a_campaign_is_not_resumed_after_a_file_that_a_node_uses_has_changed(tmp_path, file, code):
+def test_a_campaign_is_not_resumed_after_a_file_that_a_node_uses_has_changed(tmp_path, quick_campaigns, file, code):
     graph, out = study(tmp_path, **code), tmp_path / "out"
     (tmp_path / "lib").mkdir()
     (tmp_path / file).write_text("1")

@@ -11,9 +11,8 @@ from aisle_bridge.runs.recording.reader import Recording
 from runs.rig import aisle, aisle_text
 from runs.study import study
 
-pytestmark = pytest.mark.usefixtures("kinematic")
+pytestmark = pytest.mark.usefixtures("kinematic", "quick_campaigns")
 BOXES = "amoxicillin", "ibuprofen", "cetirizine", "omeprazole", "metformin"
-QUICK = "--workers", 1, "--recheck", 0
 
 
 def rows(folder):
@@ -26,14 +25,14 @@ def test_an_episode_without_a_verdict_is_a_failure_everywhere(tmp_path):
     assert "1 of 4 succeeded" in aisle_text("run", graph, "--episodes", 4, "--out", tmp_path / "run")
     assert [each.failure for each in Recording(tmp_path / "run").episodes] == [None, *["no_verdict"] * 3]
     assert [row["status"] for row in rows(tmp_path / "run")] == ["success", *["fail"] * 3]
-    results = aisle("campaign", graph, "--seeds", "0-3", *QUICK, "--out", tmp_path / "out")
+    results = aisle("campaign", graph, "--seeds", "0-3", "--out", tmp_path / "out")
     assert [(row["outcome"], row["count"]) for row in results["outcomes"]] == [("success", 1), ("no_verdict", 3)]
 
 
 def test_without_a_verifier_there_is_no_rate(tmp_path):
     graph, out = study(tmp_path, judge=None), tmp_path / "out"
     assert "2 finished, not judged" in aisle_text("run", graph, "--episodes", 2, "--out", tmp_path / "run")
-    command = "campaign", graph, "--seeds", "0-2", *QUICK, "--out", out
+    command = "campaign", graph, "--seeds", "0-2", "--out", out
     text, results = aisle_text(*command), aisle(*command)
     assert "finished, not judged" in text and "%" not in text
     assert (results["ok"], results["successes"]) == (True, 0)
@@ -46,7 +45,7 @@ def test_without_a_verifier_there_is_no_rate(tmp_path):
 def test_seeds_that_all_give_the_same_run_get_no_interval(tmp_path):
     (tmp_path / "bare.yaml").write_text(f"{{extends: desk, objects: {{{', '.join(f'{box}: null' for box in BOXES)}}}}}")
     graph = study(tmp_path, "self.targets[0] = 1", scene="bare.yaml")
-    results = aisle("campaign", graph, "--seeds", "0-3", *QUICK, "--out", tmp_path / "out")
+    results = aisle("campaign", graph, "--seeds", "0-3", "--out", tmp_path / "out")
     assert results["same_run"] and "Every seed gave the same run" in results["notes"][0]
     assert results["outcomes"][0]["interval"] is results["metrics"]["angle"]["interval"] is None
 
@@ -57,8 +56,8 @@ def test_labels_and_metrics_reach_every_result_and_a_few_seeds_again_do_not_shri
         study(tmp_path, judge=f"self.verdict(seed > 2, {labels!r}[seed % 3], error=seed / 2)"),
         tmp_path / "out",
     )
-    aisle("campaign", graph, "--seeds", "0-5", *QUICK, "--out", out)
-    results = aisle(*(again := ("campaign", graph, "--seeds", "3-5", *QUICK, "--out", out)))
+    aisle("campaign", graph, "--seeds", "0-5", "--out", out)
+    results = aisle(*(again := ("campaign", graph, "--seeds", "3-5", "--out", out)))
     assert (results["ok"], results["successes"], results["seeds"]) == (False, 3, 6)
     assert results["metrics"]["error"]["interval"] == pytest.approx([0.2683, 2.2317], abs=1e-4)
     assert [row["error"] for row in rows(out)] == ["0.0", "0.5", "1.0", "1.5", "2.0", "2.5"]
@@ -77,7 +76,7 @@ def test_a_metric_that_is_no_number_is_a_fault(tmp_path, value):
 
 def test_an_exception_with_a_lone_surrogate_ends_only_its_run(tmp_path):
     graph = study(tmp_path, act="if self.run.seed: raise OSError('no file \\udcff')")
-    results = aisle("campaign", graph, "--seeds", "0-2", *QUICK, "--out", tmp_path / "out")
+    results = aisle("campaign", graph, "--seeds", "0-2", "--out", tmp_path / "out")
     assert [run["outcome"] for run in results["runs"]] == ["success", "NODE_FAILED", "NODE_FAILED"]
     replayed = aisle("replay", results["runs"][1]["recording"])
     assert (replayed["turns"], replayed["status"]) == (3, "failed") and "no file \\udcff" in replayed["cause"]
@@ -97,7 +96,7 @@ def test_ctrl_c_in_run_graph_leaves_an_interrupted_recording(tmp_path):
 
 def test_a_sweep_is_a_campaign_for_each_value_and_can_be_extended(tmp_path):
     graph, out = study(tmp_path), tmp_path / "out"
-    command = "campaign", graph, "--seeds", "0-2", *QUICK, "--out", out, "--min-success", 0, "--sweep"
+    command = "campaign", graph, "--seeds", "0-2", "--out", out, "--min-success", 0, "--sweep"
     assert "gain" in aisle(*command, "arm.gain=1,fast")["error"]["message"] and not out.exists()
     aisle(*command, "arm.gain=0,1")
     variants = aisle(*command, "arm.gain=2")["variants"]
@@ -109,7 +108,7 @@ def test_a_sweep_is_a_campaign_for_each_value_and_can_be_extended(tmp_path):
 
 
 def test_a_campaign_can_keep_its_successes(tmp_path):
-    command = "campaign", study(tmp_path), "--seeds", "0-1", *QUICK, "--out", tmp_path / "out"
+    command = "campaign", study(tmp_path), "--seeds", "0-1", "--out", tmp_path / "out"
     assert [run["recording"] for run in aisle(*command)["runs"]] == [None, None]
     for run in aisle(*command, "--keep", "all")["runs"]:
         assert Recording(run["recording"]).ending.digest == run["digest"]

@@ -20,6 +20,7 @@ from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.commands import TurnCommands
 from aisle_bridge.lockstep.faults import Fault
 from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.provenance.bridge_info import environment_files
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.runs.runtime.session import Session
 from aisle_bridge.runs.runtime.watchdog import interrupting
@@ -31,8 +32,14 @@ from aisle_bridge.sim.scene import Scene
 class SceneBatch:
     """A scene with several envs. It reads each port once a step for all of them."""
 
-    def __init__(self, file: SceneFile, envs: int) -> None:
-        self.scene = Scene(SceneFile(file.source.path, envs, engine=file.config.engine))
+    def __init__(self, loaded: LoadedGraph, envs: int) -> None:
+        """Raises AisleError if the scene's files have changed since `loaded` was built from them."""
+        project, config = loaded.project, loaded.project.scene.config
+        file = SceneFile(project.scene.source.path, envs, engine=config.engine)
+        same = file.config.model_copy(update={"n_envs": 1}) == config
+        if not same or environment_files(project, loaded.scene) != loaded.environment:
+            raise AisleError("the scene has been edited")
+        self.scene = Scene(file)
         self.isolated = True
         """False once the nodes have been seen to use a global random generator, which all seeds would share."""
         self.readings: dict[str, NDArray[Any]] = {}

@@ -38,8 +38,7 @@ class Sweep:
         self.folder = out if out and (out / SWEEP).is_file() else run_folder(out, f"{graph.stem}-sweep")
         self._all = _listed(self.folder) | self._variants
         for name in self._all:
-            if (self.folder / name / JOURNAL).is_file():
-                self._campaign(name).close()  # It refuses a folder with another setup.
+            self._campaign(name).close()  # It notes today's setup in the journal, or refuses one with another.
         (self.folder / SWEEP).write_text(json.dumps(self._all))
 
     def __len__(self) -> int:

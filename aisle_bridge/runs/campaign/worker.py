@@ -84,7 +84,7 @@ class SeedWorker:
         """It leaves out the seeds that the shared scene could not finish. They then run alone, which shows why."""
         loaded = self._load(job.graph)
         with suppress(Exception):
-            self._batch = self._batch or SceneBatch(loaded.project.scene, job.envs)
+            self._batch = self._batch or SceneBatch(loaded, job.envs)
         if not (batch := self._batch):
             self._can_batch = False
             return
