@@ -54,6 +54,9 @@ def replay(
         raise typer.BadParameter("--class needs --node")
     with reporting(json) as report, ExitStack() as stack:
         recording = Recording(run)
+        if not recording.length:
+            cause = (recording.ending and recording.ending.cause) or f"its run is {recording.status}"
+            raise AisleError(f"{recording.path} holds no turn, so there is nothing to verify: {cause}")
         check_new_file(video)
         if ros:
             try:

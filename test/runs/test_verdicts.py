@@ -82,6 +82,11 @@ def test_an_exception_with_a_lone_surrogate_ends_only_its_run(tmp_path):
     assert (replayed["turns"], replayed["status"]) == (3, "failed") and "no file \\udcff" in replayed["cause"]
 
 
+def test_a_recording_without_a_turn_does_not_pass_for_a_verified_run(tmp_path):
+    run_graph(study(tmp_path, "1 / 0"), out=tmp_path / "run")
+    assert "holds no turn" in aisle("replay", tmp_path / "run")["error"]["message"]
+
+
 def test_ctrl_c_in_run_graph_leaves_an_interrupted_recording(tmp_path):
     graph = study(tmp_path, act=f"if state.seq == 9: os.kill(os.getpid(), {int(signal.SIGINT)})")
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
