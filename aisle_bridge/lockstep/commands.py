@@ -1,6 +1,7 @@
 """Checks the commands, resets and verdicts that nodes send to the bridge, before any of them reaches the scene."""
 
 from collections.abc import Sequence
+from math import isnan, nan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from aisle_bridge.lockstep.messages import ALL_ENVS, Message
 from aisle_bridge.lockstep.outcomes import EpisodeResult
 
 TELEPORT, BEHAVIORAL = 0, 1
+_FLOAT32 = np.dtype(np.float32)
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -46,12 +48,16 @@ def command_values(spec: CommandPort, data: NDArray[Any], rows: int | None = Non
         if data.ndim > 1 or data.size != spec.size * (rows or 1):
             raise ValueError(f"it takes {' x '.join(map(str, shape))} value(s), and got shape {data.shape}")
         data = data.reshape(shape)
-    low, high = data.item(data.argmin()), data.item(data.argmax())  # quicker than min and max; both find NaN
+    if rows is None:  # For a few numbers, Python is quicker than numpy. Its max can miss a NaN, but a sum cannot.
+        values = data.tolist()
+        low, high = min(values), nan if isnan(sum(values)) else max(values)
+    else:
+        low, high = data.item(data.argmin()), data.item(data.argmax())  # quicker than min and max; both find NaN
     if not -_FLOAT32_MAX <= low <= high <= _FLOAT32_MAX:
         raise ValueError("it holds NaN or infinity")
     if low < spec.low or high > spec.high:
         raise ValueError(f"{low if low < spec.low else high:g} is outside [{spec.low:g}, {spec.high:g}]")
-    return data.astype(np.float32, copy=False)
+    return data if data.dtype is _FLOAT32 else data.astype(np.float32)
 
 
 def reset_request(message: Message) -> tuple[int, int]:
