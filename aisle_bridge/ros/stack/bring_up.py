@@ -116,9 +116,10 @@ class BringUp:
 def _unconnected(graph: RosGraph) -> str | None:
     """Why the stack is not talking to the robot, if it is not."""
     ours = [end for end in graph.ours if end.topic != "/clock" and not end.topic.endswith("/_action/status")]
-    linked = [end for end in ours if (graph.subscribers if end.publishes else graph.publishers)(end.topic)]
+    linked = {end.topic for end in ours if end.publishes and graph.subscribers(end.topic)}
+    linked |= {topic for topic in graph.commands if graph.publishers(topic)}
     sensors = {end.topic: end.type for end in ours if end.publishes and "/_action/" not in end.topic}
-    if not any(end.topic in sensors for end in linked):
+    if linked.isdisjoint(sensors):
         for end in graph.unpaired():
             if not end.publishes and (like := [topic for topic, kind in sensors.items() if kind == end.type]):
                 cause = f"{end.node} subscribes to {end.topic}, which nobody publishes"

@@ -1,7 +1,6 @@
 """The ROS node that a stack talks to. It stands in for the drivers of a real robot."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -21,6 +20,7 @@ from aisle_bridge.ros.common.messages import message_class, to_message
 from aisle_bridge.ros.common.ros_time import RosTime, time_message
 from aisle_bridge.ros.common.spinner import Spinner
 from aisle_bridge.ros.common.targets import RobotTargets
+from aisle_bridge.ros.stack import hardware
 from aisle_bridge.ros.stack.actions import TurnActionServer
 from aisle_bridge.ros.stack.command import StackError
 from aisle_bridge.ros.stack.motions import RobotMotions
@@ -28,8 +28,6 @@ from aisle_bridge.ros.stack.ros_graph import RosGraph
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.topics import IMAGE_TYPE, TF_TYPE, SceneTopics, StateTopic, image_fields
 
-# The topics that ros2_control's topic-based hardware uses unless it is told others.
-HARDWARE_TOPICS = {"joint_states": "robot_joint_states", "joint_commands": "robot_joint_commands"}
 ACTIONS = {"FollowJointTrajectory": "follow_joint_trajectory", "GripperCommand": "gripper_cmd"}
 
 
@@ -51,16 +49,22 @@ class RobotDriver:
         self._resets = self._advertise(UInt32, "reset_done", 10)
         self.states: list[tuple[StateTopic, Any]] = []
         """Each topic with its publisher, in the order of publishing."""
-        for topic in (self._topics.tf, *self._topics.sensors(), *self._topics.cameras()):
-            if any(port.rung in (None, graph.perception) for port in topic.ports):
-                for each in _with_hardware_name(topic.name):
-                    if publisher := self._advertise(message_class(topic.type), each, 100 if each == "tf" else 10):
-                        self.states.append((replace(topic, name=each), publisher))
-        self._latched = {
-            name: self._name(name)
-            for name in ("tf_static", *(each.targets.topic("robot_description") for each in self.robots))
-        }
+        topics = [self._topics.tf, *self._topics.sensors(), *self._topics.cameras()]
+        self._latched = {"tf_static": self._name("tf_static")}
         self._commands: list[CommandTopic] = []
+        for robot in (each.targets for each in self.robots):
+            states, default = hardware.HardwareStates(), robot.topic("robot_description")
+            joint_states = next(topic for topic in topics if topic.name == robot.topic("joint_states"))
+            topics.append(states.topic(joint_states, robot.topic(hardware.STATES)))
+            self._latched[default] = self._name(default)
+            self._commands.append(
+                CommandTopic(node, self.spinner, self._latched[default] or default, [String], states.read_description)
+            )
+        for topic in topics:
+            if any(port.rung in (None, graph.perception) for port in topic.ports):
+                depth = 100 if topic.type == TF_TYPE else 10
+                if publisher := self._advertise(message_class(topic.type), topic.name, depth):
+                    self.states.append((topic, publisher))
         self._servers: dict[str, TurnActionServer] = {}
         self._commanded: list[str] = []
         for motions in self.robots:
@@ -82,8 +86,8 @@ class RobotDriver:
         if self._resets:
             self._resets.publish(UInt32(data=seed))
 
-    def publish_states(self, wanted: Callable[[StateTopic], bool]) -> Iterator[Any]:
-        """Publishes each wanted topic that has a subscriber, and yields its publisher before it goes on."""
+    def publish_states(self, wanted: Callable[[StateTopic], bool]) -> Iterator[None]:
+        """Publishes each wanted topic that has a subscriber, and yields after each."""
         due = [(topic, out) for topic, out in self.states if out.get_subscription_count() and wanted(topic)]
         ports, now_ns = [topic.image_port for topic, _ in due if topic.image_port], self._now_ns()
         drawing = self._scene.draw(ports, 0) if ports else dict
@@ -95,7 +99,7 @@ class RobotDriver:
                 publisher.publish(
                     to_message(IMAGE_TYPE, image_fields(now_ns, camera, drawing()[topic.image_port].pixels))
                 )
-            yield publisher
+            yield
 
     def receive_commands(self) -> list[str]:
         """Takes all that has come on the command topics, and returns the topic of each message."""
@@ -138,13 +142,13 @@ class RobotDriver:
             self._topics.left_out |= tree.robot_frames  # a robot_state_publisher
         if broadcasters & graph.nodes_that_publish("nav_msgs/msg/Odometry"):
             self._topics.left_out |= set(tree.bases.values())  # a drive controller, or a filter
-        hardware = any(
-            topic.name.endswith(HARDWARE_TOPICS["joint_states"]) and graph.subscribers(publisher.topic_name)
+        controlled = any(
+            topic.name.endswith(hardware.STATES) and graph.subscribers(publisher.topic_name)
             for topic, publisher in self.states
         )
         for topic, publisher in list(self.states):
             # A stack may publish some joints' states and read the others' from us, unless it has the hardware's topic.
-            shared = topic.type == TF_TYPE or (topic.name.endswith("joint_states") and not hardware)
+            shared = topic.type == TF_TYPE or (topic.name.endswith("joint_states") and not controlled)
             if graph.publishers(publisher.topic_name) and not shared:
                 self.states.remove((topic, publisher))
                 self.node.destroy_publisher(publisher)
@@ -157,7 +161,8 @@ class RobotDriver:
                 motions.stop(joints, f"a command on {topic} took over one of its joints")
 
         for port, default, kinds, handler in standard_commands(motions.targets):
-            for name in map(self._name, _with_hardware_name(default)):
+            also = [robot.topic(hardware.COMMANDS)] if port == robot.port("joint_cmd") else []
+            for name in map(self._name, (default, *also)):
                 if name and port in self._ports:
                     self._subscribe(name, kinds, partial(overriding, handler))
         if (name := self._name(robot.topic("joint_trajectory"))) and robot.port("joint_cmd") in self._ports:
@@ -204,8 +209,3 @@ class RobotDriver:
 
     def _now_ns(self) -> int:
         return self._ros_time.now_ns
-
-
-def _with_hardware_name(topic: str) -> list[str]:
-    namespace, slash, last = topic.rpartition("/")
-    return [topic, *([namespace + slash + HARDWARE_TOPICS[last]] if last in HARDWARE_TOPICS else [])]

@@ -50,7 +50,7 @@ class Findings:
         watched = sum(each.is_node for each in processes)
         self._unwatched = max(self._unwatched, len(graph.participants()) - watched)
         self._dropped = max(self._dropped, dropped_packets()[self.domain] - self._dropped_before)
-        inputs = {end.topic for end in graph.ours if not end.publishes or end.topic.endswith("/_action/feedback")}
+        inputs = graph.commands | {end.topic for end in graph.ours if end.topic.endswith("/_action/feedback")}
         if not any(end.topic in inputs for end in graph.ends):
             for end in graph.unpaired():
                 if end.publishes and end.type.endswith(_COMMAND_TYPES):

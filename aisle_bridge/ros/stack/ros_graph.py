@@ -46,6 +46,8 @@ class RosGraph:
         self.ours = [end for end in found if end.node == own and end.topic not in _HOUSEKEEPING]
         apart = {*apart, *(end.participant for end in self.ours)}
         self.ends = [end for end in found if end.node not in apart and end.participant not in apart]
+        self.commands = {end.topic for end in self.ours if not end.publishes and not end.type.endswith("/String")}
+        """The topics on which the robot takes commands. It also reads its description, which is none."""
 
     def signature(self) -> list[tuple[Any, ...]]:
         return sorted(end[:5] for end in self.ends)
@@ -64,12 +66,11 @@ class RosGraph:
 
     def participants(self) -> set[bytes]:
         """Those of the ROS processes, but for tools that do not command the robot."""
-        commands = {end.topic for end in self.ours if not end.publishes}
         tools = {end.participant for end in self.ends if end.node.rpartition("/")[2].startswith(_TOOLS)}
         return {
             end.participant
             for end in self.ends
-            if end.participant not in tools or (end.publishes and end.topic in commands)
+            if end.participant not in tools or (end.publishes and end.topic in self.commands)
         }
 
     def actions(self, kinds: Collection[str], *, served: bool) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,7 @@ from aisle_bridge.ros.common.lifecycle import LATCHED
 from aisle_bridge.sim.scene import build_physics
 
 pytest.importorskip("mujoco", reason="under emulation there is no engine but the double")
-ARM = {"file": "arm.urdf", "pos": [0, 3, 0], "tool": {"link": "tool0"}}
+ARM = {"file": "arm.urdf", "pos": [-3, 3, 0], "tool": {"link": "tool0"}}
 SENSORS = {
     "rover_imu": {"type": "imu", "mount": "rover_base_link"},
     "rover_scan": {"type": "lidar", "mount": "rover_base_scan", "n": 4},

@@ -32,7 +32,7 @@ def run_stack(folder, stack, episodes=1, viewers=(), **more):
     loaded = load_on_double(stack_graph(folder, stack, **more))
     (notes := folder / "notes.jsonl").write_text("")
     summary = run_on(loaded, RunSettings(episodes=episodes), viewers=[lambda *_, v=v: v(loaded.scene) for v in viewers])
-    assert not survivors(folder)
+    wait_for(lambda: not survivors(folder), 30 if EMULATED else 0)  # qemu lets no process adopt orphans
     return summary, loaded.scene, [json.loads(line) for line in notes.read_text().splitlines()]
 
 
