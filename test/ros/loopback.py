@@ -40,8 +40,8 @@ FAST_DDS = f"""<dds><profiles>
   </rtps></participant>
 </profiles></dds>"""
 if "QEMU_LD_PREFIX" in os.environ:  # qemu lacks IP_MULTICAST_IF, without which Fast DDS sends no UDP at all
-    FAST_DDS = """<dds><profiles><participant profile_name="memory" is_default_profile="true">
-      <rtps><builtinTransports>SHM</builtinTransports></rtps></participant></profiles></dds>"""
+    MANUAL = Path(__file__).parents[2] / "docs" / "reference" / "ros-stack.md"
+    FAST_DDS = MANUAL.read_text().partition("```xml\n")[2].partition("```")[0]  # shared memory alone
 
 
 def reserve_domain(held):

@@ -15,6 +15,8 @@ from aisle_bridge.ros.stack.idle import IdleWatch
 QUOTED_LINES = 15
 _DIED = re.compile(r"\[([^\]]+)\]: process has died \[pid \d+, exit code (-?\d+), cmd (.*)\]")
 _FINISHED = re.compile(r"process has finished cleanly \[pid (\d+)\]")
+_CRASHED = re.compile(r"Traceback \(most recent|terminate called|\[ros2run\]: |Segmentation fault")
+"""What Python, C++, `ros2 run` and Bash print when a program fails."""
 
 
 class StackError(AisleError):
@@ -45,7 +47,7 @@ class RunningCommand:
         self._last_lines: deque[str] = deque(maxlen=QUOTED_LINES)
         self._finished_cleanly: set[int] = set()
         self._status_unknown: dict[int, str] = {}
-        self._partial_line = b""
+        self._partial_line, self._saw_crash = b"", False
         self.watch = IdleWatch(self._supervisor.pid)
 
     @property
@@ -67,6 +69,8 @@ class RunningCommand:
             if process.is_node or (process.runs("ros2") and process.runs("run")):
                 if code := process.exit_code():
                     raise self.error(f"the process {process} ended with status {code}")
+                if code is None and self._saw_crash and process.pid not in self._finished_cleanly:
+                    raise self.error(f"the process {process} ended after a crash was printed")
                 if code is None:
                     self._status_unknown[process.pid] = str(process)
 
@@ -90,6 +94,7 @@ class RunningCommand:
         self._last_lines += text
         for line in text:
             self._finished_cleanly.update(map(int, _FINISHED.findall(line)))
+            self._saw_crash |= bool(_CRASHED.search(line))
             if died := _DIED.search(line):
                 name = f"the command {died[3]}" if died[1] == "stack" else f"the process {died[1]}"
                 raise self.error(f"{name} ended with status {died[2]}")

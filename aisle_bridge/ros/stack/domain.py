@@ -1,5 +1,6 @@
 """Gives a stack a ROS domain of its own, so that it meets neither another run nor a real robot."""
 
+import math
 import os
 import socket
 from collections import Counter
@@ -8,10 +9,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
+from rclpy.utilities import get_rmw_implementation_identifier
+
 from aisle_bridge.errors import AisleError
 
 DOMAINS = range(1, 102)  # higher ones use ports that Linux hands out to other programs
 FIRST_PORT, PORTS_PER_DOMAIN = 7400, 250
+FAST_DDS_SEGMENT = 512 << 10
 
 
 def dropped_packets() -> Counter[int]:
@@ -20,6 +24,13 @@ def dropped_packets() -> Counter[int]:
     for _, address, *_, drops in map(str.split, Path("/proc/net/udp").read_text().splitlines()[1:]):
         dropped[(int(address[-4:], 16) - FIRST_PORT) // PORTS_PER_DOMAIN] += int(drops)
     return dropped
+
+
+def image_limit() -> float:
+    """The size above which Fast DDS loses messages in silence, unless its profile makes more room."""
+    names = (os.environ.get(f"{vendor}_DEFAULT_PROFILES_FILE", "") for vendor in ("FASTDDS", "FASTRTPS"))
+    enlarged = any(file.is_file() and b"segment_size" in file.read_bytes() for file in map(Path, names))
+    return FAST_DDS_SEGMENT if "fastrtps" in get_rmw_implementation_identifier() and not enlarged else math.inf
 
 
 def reserve_domain(held: ExitStack) -> int:

@@ -78,6 +78,14 @@ class RobotDriver:
         """Of the clock and the robot's state. It changes when a node comes or goes."""
         return sum(each.get_subscription_count() for each in (self._clock, *(out for _, out in self.states)))
 
+    def image_sizes(self) -> dict[str, int]:
+        """The bytes in one image, for each image topic that has a subscriber."""
+        read = [
+            (out.topic_name, topic) for topic, out in self.states if topic.image_port and out.get_subscription_count()
+        ]
+        metas = {name: self._scene.contract.ports[topic.image_port].meta for name, topic in read}
+        return {name: meta["h"] * meta["w"] * (3 if meta["enc"] == "rgb8" else 4) for name, meta in metas.items()}
+
     def publish_clock(self, time_ns: int) -> None:
         self._clock.publish(Clock(clock=time_message(time_ns)))
 

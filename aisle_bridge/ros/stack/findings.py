@@ -1,12 +1,12 @@
 """What a run has shown about its stack, and whether that leaves room to attest it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from aisle_bridge.lockstep.stack import Stack
 from aisle_bridge.ros.stack.command import RunningCommand
-from aisle_bridge.ros.stack.domain import dropped_packets
+from aisle_bridge.ros.stack.domain import dropped_packets, image_limit
 from aisle_bridge.ros.stack.idle import SLEEP_LIMIT_S
 from aisle_bridge.ros.stack.processes import Process
 from aisle_bridge.ros.stack.ros_graph import RosGraph
@@ -16,6 +16,8 @@ _COMMAND_TYPES = ("/JointState", "/JointTrajectory", "/Twist", "/TwistStamped")
 
 
 class Findings:
+    """A doubt keeps the run from attesting, and a note does not."""
+
     def __init__(self, node: str, config: Stack) -> None:
         self.domain = self._dropped_before = 0
         self._node, self._paced = node, config.paced
@@ -23,6 +25,7 @@ class Findings:
         self._late: Counter[str] = Counter()
         self._first_late_turn: dict[str, int] = {}
         self._unwatched = self._dropped = 0
+        self._oversized: set[str] = set()
 
     def begin(self, domain: int) -> None:
         self.domain, self._dropped_before = domain, dropped_packets()[domain]
@@ -44,6 +47,9 @@ class Findings:
     def unexplained_exits(self, command: RunningCommand) -> None:
         for process in command.unexplained_exits():
             self.note(f"{process} ended before the run did, and only its parent knows whether it failed")
+
+    def check_images(self, sizes: Mapping[str, int]) -> None:
+        self._oversized |= {topic for topic, size in sizes.items() if size > image_limit()}
 
     def inspect(self, graph: RosGraph, processes: Iterable[Process]) -> None:
         # Discovery does not say which process a node is in, so the two are counted. Tools are left out of both.
@@ -71,6 +77,11 @@ class Findings:
             doubts.append(
                 f"Linux dropped {self._dropped} packet(s) in domain {self.domain}, so a message may have come late or "
                 "never: raise net.core.rmem_max and DDS's receive buffer above the largest image"
+            )
+        if self._oversized:
+            doubts.append(
+                f"the images on {', '.join(sorted(self._oversized))} are larger than Fast DDS's shared memory, so some "
+                "may have been lost: docs/reference/ros-stack.md has a profile that makes room"
             )
         if self._paced:
             doubts.append("the run was paced by the wall clock, and did not wait for the stack")

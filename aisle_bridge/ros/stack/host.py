@@ -225,6 +225,7 @@ class StackHost:
                 raise StackError(mismatch)
             self._findings.note(mismatch)
         self._findings.inspect(graph, self._command.watch.processes.values())
+        self._findings.check_images(self._driver.image_sizes())
         self._look_at = time.monotonic() + LOOK_S
 
     def _check_processes(self) -> None:

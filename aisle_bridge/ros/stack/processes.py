@@ -62,7 +62,7 @@ class Process:
             os.close(self._pidfd)
 
     def __str__(self) -> str:
-        words = [Path(word).name if word.startswith("/") else word for word in self.argv[:4]]
+        words = [Path(word).name if word.startswith("/") else word for word in self.argv[:6]]
         return f"`{' '.join(words).partition(' --ros-args')[0][:120]}` (pid {self.pid})"
 
     def refresh(self) -> None:

@@ -154,12 +154,14 @@ def test_a_node_that_the_command_did_not_start_is_a_doubt(tmp_path, cell):
     ids=["missing", "dies", "never sleeps", "bad joint", "qos", "wrong topic", "bad remap"],
 )
 def test_a_fault_names_the_process_or_topic(tmp_path, monkeypatch, stack, causes):
-    monkeypatch.setattr("aisle_bridge.ros.stack.bring_up.LATE_START_S", 60 if EMULATED else 1)
+    monkeypatch.setattr("aisle_bridge.ros.stack.bring_up.LATE_START_S", 3 if EMULATED else 1)
     summary, *_ = run_stack(tmp_path, stack, watchdog={"turn_s": 2})
     assert summary["error"]["node"] == "team" and all(cause in summary["error"]["message"] for cause in causes), summary
 
 
 def test_no_process_outlives_a_bridge_that_is_killed(tmp_path):
+    if EMULATED:
+        pytest.skip("qemu lets no process adopt orphans")
     graph = stack_graph(tmp_path, "setsid sleep 1000 & touch started; sleep 1000")
     code = f"from lockstep.rig import *; import pathlib; run_on(load_on_double(pathlib.Path('{graph}')), RunSettings())"
     with subprocess.Popen([sys.executable, "-c", code]) as bridge:
