@@ -20,7 +20,6 @@ from aisle_bridge.lockstep.messages import encode_meta
 from aisle_bridge.lockstep.outcomes import Episode, EpisodeResult
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
-from aisle_bridge.sim.description.scene_file import GENESIS_ASSETS, SceneFile
 
 FORMAT = "1"
 FILE_NAME = "run.mcap"
@@ -160,7 +159,9 @@ class Manifest(BaseModel):
             graph=project.graph,
             graph_file=FileLocation.of(project.source.path, settings.out),
             scene=loaded.scene.config.model_dump(mode="json", by_alias=True),
-            scene_files={name: FileLocation.of(file, settings.out) for name, file in _named_files(project.scene)},
+            scene_files={
+                name: FileLocation.of(file, settings.out) for name, file in project.scene.named_files().items()
+            },
             setup=Setup.of(loaded),
             calibration_sha256=hashlib.sha256(encode_meta(info["calibration"]).encode()).hexdigest(),
             bridge_info=info,
@@ -206,10 +207,6 @@ def environment_changes(old: Mapping[str, str], new: Mapping[str, str]) -> list[
 def extend_chain(chain: bytes, *parts: bytes) -> bytes:
     """The next hash of the chain that covers the whole recording."""
     return hashlib.sha256(b"".join((chain, *parts))).digest()
-
-
-def _named_files(scene: SceneFile) -> Iterator[tuple[str, Path]]:
-    return ((name, path) for name, path in scene.named_files().items() if not name.startswith(GENESIS_ASSETS))
 
 
 @cache

@@ -68,8 +68,9 @@ class SceneFile:
             return locate(self._moved.get(name, name), self.source.path.parent)
 
     def named_files(self) -> dict[str, Path]:
-        """Where each file is, by its name as the scene writes it."""
-        return {name: self.path_at(at).absolute() for at, name in self._named.items()}
+        """Where each file is, by its name as the scene writes it. Those that Genesis ships are left out."""
+        own = {at: name for at, name in self._named.items() if not name.startswith(GENESIS_ASSETS)}
+        return {name: self.path_at(at).absolute() for at, name in own.items()}
 
     @cached_property
     def parts(self) -> list[Part]:
