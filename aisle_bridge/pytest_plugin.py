@@ -10,9 +10,9 @@ import pytest
 
 @pytest.fixture(scope="session")
 def _aisle_scenes() -> Iterator[Any]:
-    from aisle_bridge.runs.runtime.scene_cache import SceneCache
+    from aisle_bridge.runs.runtime.built_scenes import BuiltScenes
 
-    with closing(SceneCache()) as scenes:
+    with closing(BuiltScenes()) as scenes:
         yield scenes
 
 

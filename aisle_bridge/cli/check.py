@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-type CheckResult = tuple[dict[str, Any], str]
+type CheckOutcome = tuple[dict[str, Any], str]
 
 
 @app.command()
@@ -52,7 +52,7 @@ def check(
         report.set(data | {"ok": all(found["ok"] for found, _ in findings)}, "\n".join(text for _, text in findings))
 
 
-def _check_files(project: "Project") -> CheckResult:
+def _check_files(project: "Project") -> CheckOutcome:
     project.check_classes(name for name, node in project.graph.nodes.items() if node.participant)
     project.scene.assets()
     plan, ignored = project.plan, project.scene.ignored
@@ -66,7 +66,7 @@ def _check_files(project: "Project") -> CheckResult:
     return {"ok": True, "participants": plan.flow, "taps": plan.taps, "ignored": ignored}, "\n".join(lines)
 
 
-def _check_determinism(project: "Project", seed: int, episodes: int, out: Path) -> CheckResult:
+def _check_determinism(project: "Project", seed: int, episodes: int, out: Path) -> CheckOutcome:
     from aisle_bridge.cli.progress import built_scene
     from aisle_bridge.lockstep.participant import RunSettings
     from aisle_bridge.runs.compare.determinism import check_determinism, describe
@@ -76,7 +76,7 @@ def _check_determinism(project: "Project", seed: int, episodes: int, out: Path) 
     return outcome, describe(outcome)
 
 
-def _check_physics(project: "Project", seed: int, episodes: int, out: Path) -> CheckResult:
+def _check_physics(project: "Project", seed: int, episodes: int, out: Path) -> CheckOutcome:
     from aisle_bridge.cli.progress import built_scene
     from aisle_bridge.lockstep.participant import RunSettings
     from aisle_bridge.runs.compare.physics import check_physics, describe

@@ -16,9 +16,9 @@ from aisle_bridge.errors import AisleError, one_line
 from aisle_bridge.files import FileError
 from aisle_bridge.runs.embedded import Viewers, check_runnable
 from aisle_bridge.runs.project import Project
+from aisle_bridge.runs.runtime.built_scenes import BuiltScenes
 from aisle_bridge.runs.runtime.folders import run_folder
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
-from aisle_bridge.runs.runtime.scene_cache import SceneCache
 from aisle_bridge.runs.summary import describe
 from aisle_bridge.runs.watch import FileSaved, ProjectWatcher
 
@@ -28,7 +28,7 @@ type RunOnce = Callable[[LoadedGraph, Path, Viewers], dict[str, Any]]
 def watch(graph: Path, read: Callable[[], Project], run: RunOnce, out: Path | None, as_json: bool) -> None:
     """Reports each run, or each mistake, as `aisle run` does. It ends only with Ctrl-C or SIGTERM."""
     watcher, numbers = ProjectWatcher(graph), count(1)
-    with closing(SceneCache(build_scene, limit=1)) as scenes, stopping_on_signals(), suppress(KeyboardInterrupt):
+    with closing(BuiltScenes(build_scene, limit=1)) as scenes, stopping_on_signals(), suppress(KeyboardInterrupt):
         while True:
             try:
                 with suppress(typer.Exit, FileSaved), reporting(as_json) as report:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from aisle_bridge.demo.judge import Judge
 from aisle_bridge.errors import AisleError
 
-type PortReader = Callable[[str], NDArray[Any]]
+type ReadPort = Callable[[str], NDArray[Any]]
 """Gives the present value of any port that is no camera's, `oracle_state` included."""
 
 
@@ -35,7 +35,7 @@ class Task:
     def reset(self, env: int, seed: int) -> None:
         """An episode has begun."""
 
-    def judge(self, read: PortReader, time: float) -> Outcome:
+    def judge(self, read: ReadPort, time: float) -> Outcome:
         """Called after each step, with the simulated seconds."""
         return Outcome(np.zeros(self.n_envs), np.zeros(self.n_envs, bool))
 
@@ -55,7 +55,7 @@ class PickAndPlace(Task):
         target = self.goals["target"][env] = seed % len(self._judge.names)
         self._judge.begin(env, target, inf)
 
-    def judge(self, read: PortReader, time: float) -> Outcome:
+    def judge(self, read: ReadPort, time: float) -> Outcome:
         rewards, terminated, infos = np.zeros(self.n_envs), np.zeros(self.n_envs, bool), {}
         for env, verdict in self._judge.verdicts(read("oracle_state"), read("gripper_state"), time).items():
             rewards[env], terminated[env] = verdict == "success", True

@@ -22,7 +22,7 @@ def _token(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_token)]
-type Placement = Literal["embedded", "process", "external", "service"]
+type NodePlacement = Literal["embedded", "process", "external", "service"]
 
 
 class Edge(Config):
@@ -65,7 +65,7 @@ class Node(Config):
     """A command that starts unmodified ROS 2 software, in place of a class."""
     inputs: dict[Name, Edge] = Field(default_factory=dict)
     outputs: list[Name] = Field(default_factory=list)
-    placement: Placement = "embedded"
+    placement: NodePlacement = "embedded"
     """Under ROS: in the bridge, in a process that launch starts, in one that you start, or behind the turn service."""
     verifier: bool = False
     """It may read `oracle_state`, and gets the watchdog's verdict budget."""

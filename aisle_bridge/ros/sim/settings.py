@@ -14,7 +14,7 @@ from pydantic import Field, PositiveFloat, ValidationError
 from aisle_bridge.errors import AisleError
 from aisle_bridge.files import Config
 from aisle_bridge.lockstep.episodes import EPISODES_CLASS
-from aisle_bridge.lockstep.graph import Graph, Placement
+from aisle_bridge.lockstep.graph import Graph, NodePlacement
 from aisle_bridge.ros.sim.rviz_config import rviz_config
 from aisle_bridge.runs.project import Project, graph_path
 from aisle_bridge.sim.description.schema import EngineName
@@ -71,8 +71,8 @@ class SimSettings(Config):
         stack = {"command": self.stack, "paced": self.paced, "cmd_vel_timeout_s": self.cmd_vel_timeout_s}
         return Graph.model_validate({"scene": scene, "episode_s": self.episode_s, "nodes": {"stack": {"stack": stack}}})
 
-    def placements(self, project: Project) -> dict[str, Placement]:
-        placed: dict[str, Placement] = {}
+    def placements(self, project: Project) -> dict[str, NodePlacement]:
+        placed: dict[str, NodePlacement] = {}
         for name, node in project.graph.nodes.items():
             movable = node.participant not in (None, EPISODES_CLASS)
             placed[name] = self.placement if self.placement and movable else node.placement

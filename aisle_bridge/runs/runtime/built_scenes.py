@@ -9,7 +9,7 @@ from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.sim.scene import Scene
 
 
-class SceneCache:
+class BuiltScenes:
     """A scene is reused while its settings and its files are the same. `build` makes the others."""
 
     def __init__(self, build: Callable[[Project], LoadedGraph] = LoadedGraph, limit: int | None = None) -> None:
