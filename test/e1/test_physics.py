@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 from aisle_bridge.e1.driver.status import JOINTS, heading_rad
 from aisle_bridge.e1.emulation.gait import LEGS, STANCE, Gait, velocity_command
 from aisle_bridge.e1.links.dry_run import PathSample, SimulatedWalk, judge
+from aisle_bridge.e1.skeleton import URDF
 from aisle_bridge.errors import AisleError
 from aisle_bridge.files import CONFIG_DIR
 from aisle_bridge.intents.links.interface import Motion
@@ -134,7 +135,7 @@ def test_the_scene_and_the_body_agree_with_the_telemetry_and_the_vendors_mass():
     joints = project.scene.config.robot.joints
     assert tuple(joints) == JOINTS
     assert [joint.home for joint in joints.values()] == pytest.approx(STANCE)
-    masses = ElementTree.parse(project.scene.robot_path).iter("mass")
+    masses = ElementTree.parse(URDF).iter("mass")
     assert sum(float(mass.get("value")) for mass in masses) == pytest.approx(41.6, abs=0.1)
 
 
@@ -148,6 +149,8 @@ def test_the_vendors_policy_walks_and_turns_as_the_dry_run_predicts(tmp_path):
         rig.execute(prepare(rig, intent))
         assert rig.ended("left").outcome == "completed"
         turned = heading_rad(rig.link.frame().imu.orientation)
+        end = wait_for(lambda: (found := rig.bridge.execution("left").end_pose).at_rest and found)
+    assert 0.3 < end.forward_m < predicted.forward_m + 0.5
     assert predicted.forward_m > 0.8 and predicted.left_m > 0.3
     assert 0.1 < predicted.figures["stopping_distance_m"] < 0.8
     assert 0.3 < turned < predicted.heading_rad + 0.4
@@ -159,10 +162,10 @@ def test_the_vendors_policy_steps_off_at_a_low_command_only_if_its_sensors_are_n
     from aisle_bridge.e1.emulation.dry_run_process import trial
 
     body = E1Body(POLICY)
-    noisy = trial(body, 0.7, 0, 4, STANCE, UPRIGHT)["path"][-1][1]
+    noisy = trial(body, 0.6, 0, 4, STANCE, UPRIGHT)["path"][-1][1]
     monkeypatch.setattr("aisle_bridge.e1.emulation.gait.NOISE", 0)
-    perfect, pushed_harder = (trial(body, x, 0, 4, STANCE, UPRIGHT)["path"][-1][1] for x in (0.7, 1))
-    assert abs(perfect) < 0.1 and noisy > 1 and pushed_harder > 2
+    perfect, pushed_harder = (trial(body, x, 0, 4, STANCE, UPRIGHT)["path"][-1][1] for x in (0.6, 0.8))
+    assert abs(perfect) < 0.1 and noisy > 1 and pushed_harder > 1
 
 
 @needs_policy

@@ -1,32 +1,21 @@
 """The operator's page in a real browser, against a real bridge."""
 
-import shutil
 import signal
 import threading
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from browser import LAPTOP, PHONE, browser, fits_the_screen  # noqa: F401
+from playwright.sync_api import expect
 
 from aisle_bridge.intents.records import Requester, RequestInfo
 from intents.rig import announced_url, code, launch, wait_for, walk
 
-OFFLINE = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-LAPTOP, PHONE = {"width": 1280, "height": 720}, {"width": 360, "height": 640}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed; `make test` installs it")
-    expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-
 
 @pytest.fixture
-def tab(browser):
+def tab(browser):  # noqa: F811
+    expect.set_options(timeout=20_000)
     with closing(browser.new_page(viewport=LAPTOP)) as tab:
         yield tab
 
@@ -102,7 +91,7 @@ def test_text_stays_text_and_the_stop_stays_in_view(page, rig, size):
         rig.bridge.dry_run(intent, RequestInfo())
     expect(page.locator(".who").nth(5)).to_contain_text(markup)
     assert page.locator("img").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
+    assert fits_the_screen(page)
     page.locator("#receipts li").last.scroll_into_view_if_needed()
     expect(page.locator("#stop")).to_be_in_viewport(ratio=1)
     page.click("#stop")
