@@ -70,6 +70,7 @@ def test_shapes_frames_readings_commands_and_images_agree(tmp_path, n_envs, env,
 
     cart = next(marker for marker in topics["/sim_bridge/markers"][0].markers if marker.ns == "cart")
     corners = in_world(topics, at, cart.header.frame_id, np.array([xyz(point) for point in cart.points]))
+    assert in_world(topics, cart.header.stamp.nanosec, "cart", [0, 0, 0]) == pytest.approx([0, 0, 0.2])
     assert (cart.type, len(corners), cart.color.b, cart.pose.orientation.w) == (cart.TRIANGLE_LIST, 36, 1, 1)
     assert corners.min(axis=0) == pytest.approx([x - 0.1, -0.1, 0.1], abs=1e-6)
 

@@ -76,6 +76,7 @@ class _BagExport:
                 robot_topic(robot, "robot_description"), "std_msgs/msg/String", 0, {"data": urdf}, latched=True
             )
         self._bag.write("tf_static", TF_TYPE, 0, self._topics.tf_static(0), latched=True)
+        self._write(self._topics.tf, 0)  # Foxglove shows a marker only if its frame is known at the marker's stamp.
         constant = (shape for shape in self._shapes if shape.link not in self._episode_colors())
         self._bag.write(f"{NODE}/markers", _MARKERS_TYPE, 0, marker_fields(constant, tree, {}), latched=True)
 
