@@ -34,7 +34,8 @@ def timing(recording: Recording) -> Iterator[Html]:
     yield table("time", ("Part", "CPU time", "Per turn", "Share", ""), rows)
     yield note(
         f"{total:.2f} s of CPU time in {recording.ending.wall_s:.2f} s of wall time, in the bridge's process. "
-        "Cameras are drawn on a second thread. Waiting is not counted, and nor is a node in another process."
+        "Cameras and taps have threads of their own, and a tap's time includes its work after the last turn. "
+        "Waiting is not counted, and nor is a node in another process."
     )
 
 

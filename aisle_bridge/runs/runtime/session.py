@@ -96,7 +96,7 @@ class Session:
                 self.add_stack(stack_host(name)(self, name))
             elif name in self.plan.taps:
                 tap = Tap(project, name, info, self.settings)
-                self._undo.callback(tap.stop)
+                self._undo.callback(self._stop_tap, tap)
                 self.forward({wire.node for wire in self.plan.wires[name]}, tap.offer)
             else:
                 host = Host(project, self.endpoint(name), info, self.settings)
@@ -246,6 +246,10 @@ class Session:
         assert self._recorder
         nodes = {f"nodes/{name}": ns for name, ns in self._node_cpu_ns.items() if ns}
         return {name: ns / 1e9 for name, ns in (self._cpu_ns | nodes | {"recording": self._recorder.cpu_ns}).items()}
+
+    def _stop_tap(self, tap: Tap) -> None:
+        tap.stop()
+        self._node_cpu_ns[tap.name] = tap.cpu_ns
 
     def _drawing_ns(self) -> int:
         return getattr(self.loaded.scene, "drawing_ns", 0)

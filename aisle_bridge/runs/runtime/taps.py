@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from queue import SimpleQueue
 
 from aisle_bridge.lockstep.messages import Message, Picture, Watermark
@@ -27,7 +28,7 @@ def tap_inputs(plan: Plan, tap: str, sender: str, messages: tuple[Message, ...])
 
 class Tap:
     def __init__(self, project: Project, name: str, info: str, run: RunSettings) -> None:
-        self.name, self.missed = name, 0
+        self.name, self.missed, self.cpu_ns = name, 0, 0
         self._plan = project.plan
         self._participant = start(project, name, None, info, run)
         self._queue: SimpleQueue[tuple[list[tuple[str, Message]], int] | None] = SimpleQueue()
@@ -65,6 +66,9 @@ class Tap:
             while item := self._queue.get():
                 feed_tap(self._participant, item[0])
                 self._handled += item[1]
+            # The run now waits for this tap, so all the process's time is its own, a video encoder's threads included.
+            self.cpu_ns, began = time.thread_time_ns(), time.process_time_ns()
             self._participant.on_stop()
+            self.cpu_ns += time.process_time_ns() - began
         except Exception:
             log.exception("tap %s failed, which does not affect the run", self.name)

@@ -1,7 +1,7 @@
 // One timeline for a run: the video, the episodes and every plot show the same moment and the same span of time.
 
 const byId = (id) => document.getElementById(id);
-const video = document.querySelector("video");
+let video = document.querySelector("video");
 const { start, end, dt, episodes } = DATA;
 let now = start, span = [start, Math.max(end, start + dt)], playing = false;
 const plots = [];
@@ -271,6 +271,10 @@ function addControls() {
   if (video) {
     video.src = URL.createObjectURL(new Blob([payload("mp4")], { type: "video/mp4" }));
     video.onclick = () => play(!playing);
+    video.onerror = () => {
+      video.replaceWith(element("p", "note", "This browser cannot play the video, which is H.264."));
+      video = null;
+    };
   }
 }
 
