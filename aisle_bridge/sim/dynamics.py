@@ -60,7 +60,7 @@ class ScenePhysics:
         self.engine = engine_class(config.engine)(model, self._step_s, home.qpos)
         self.version, self.backend = self.engine.version, self.engine.backend
         self._placed = np.tile(home.placed, (config.n_envs, 1, 1))
-        self._guard = TunnellingGuard(model, self._probe, self.engine, self._placed)
+        self._guard = TunnellingGuard(model, self._probe, self.engine, self._step_s)
         self._velocity_before_turn = np.zeros_like(self.engine.qvel)
         self._looks: list[Look | None] = [None] * config.n_envs
         self._link_poses: tuple[Floats, Floats] | None = None

@@ -41,7 +41,7 @@ def drive_motors(
     """`gains` holds kp and kv, `commands` targets and feed-forward, and `outputs` force, damping and the velocity."""
     for env in range(len(qpos)):
         for dof in range(len(passive)):
-            outputs[0, env, dof], outputs[1, env, dof], outputs[2, env, dof] = 0.0, passive[dof], qvel[env, dof]
+            outputs[0, env, dof], outputs[1, env, dof] = 0.0, passive[dof]
         for index in range(len(table)):
             motor = table[index]
             first, last, mode, top_speed, inertia = (
@@ -51,12 +51,13 @@ def drive_motors(
                 motor[SPEED],
                 motor[INERTIA] / step,
             )
-            position = speed = goal = effort = 0.0
+            position = speed = gain = goal = effort = 0.0
             for at in range(first, last):
                 term = terms[at]
                 weight, target = term[WEIGHT], int(term[TARGET])
                 position += weight * qpos[env, int(term[COORDINATE])]
                 speed += weight * qvel[env, int(term[DOF])]
+                gain += weight * (qvel[env, int(term[DOF])] - outputs[2, env, int(term[DOF])])
                 told = commands[0, env, target]
                 effort += term[SHARE] * (commands[1, env, target] + (told if mode == EFFORT else 0.0))
                 if mode == POSITION:
@@ -69,6 +70,8 @@ def drive_motors(
             elif mode == VELOCITY:
                 effort += damping * (min(max(goal, -top_speed), top_speed) - speed)
 
+            # The change of speed at which the motor would stop pushing.
+            stride = abs(effort) / damping if damping > 0 else np.inf
             # A step changes the speed by no more than effort / (inertia + damping), which must fit below the limit.
             if top_speed < np.inf:
                 strength = max(motor[MOST_EFFORT], -motor[LEAST_EFFORT])
@@ -77,15 +80,27 @@ def drive_motors(
                 least, most = (-top_speed - speed) * (inertia + brake), (top_speed - speed) * (inertia + brake)
                 if not least < effort < most:
                     effort, damping = min(max(effort, least), most), brake
+                    stride = (
+                        min(stride, abs(effort) / (inertia + brake))
+                        if abs(speed) < top_speed
+                        else abs(speed) - top_speed
+                    )
                 elif effort != 0:
-                    damping = max(damping, effort / (math.copysign(top_speed, effort) - speed) - inertia)
-            # At the limit, only so much damping stays as keeps the joint from going further than it would without one.
+                    room = abs(math.copysign(top_speed, effort) - speed)
+                    damping, stride = max(damping, abs(effort) / room - inertia), min(stride, room)
+                # A load that sped the joint up in the last step will do so again.
+                room = top_speed - math.copysign(1.0, gain) * speed
+                if 0 < room < abs(gain):
+                    damping = max(damping, min(inertia * (abs(gain) / room - 1), brake))
+            # At the limit, only so much damping stays as keeps the joint from changing its speed by more than that.
             limited = min(max(effort, motor[LEAST_EFFORT]), motor[MOST_EFFORT])
-            if limited != effort and effort != 0:
-                damping = max((inertia + damping) * limited / effort - inertia, 0.0)
+            if limited != effort and stride > 0:
+                damping = min(max(abs(limited) / stride - inertia, 0.0), damping)
 
             for at in range(first, last):
                 dof, weight = int(terms[at, DOF]), terms[at, WEIGHT]
                 own = damping * abs(weight) * motor[SPREAD]
                 outputs[0, env, dof] += weight * limited + own * qvel[env, dof]
                 outputs[1, env, dof] += own
+        for dof in range(len(passive)):
+            outputs[2, env, dof] = qvel[env, dof]

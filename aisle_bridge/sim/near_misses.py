@@ -10,16 +10,17 @@ from aisle_bridge.camera.kernel import inline, kernel
 type Doubles = NDArray[np.float64]
 type Vector = tuple[float, float, float]
 
-LINK, OWNER, ROLE, CONTYPE, CONAFFINITY, THICKNESS, RADIUS, SWING, THIN_AXIS = range(9)
-CENTRE, HALVES, AXES = 9, 12, 15
+LINK, OWNER, ROLE, CONTYPE, CONAFFINITY, THICKNESS, RADIUS, SWING, THIN_AXIS, CORE = range(10)
+CENTRE, HALVES, AXES = 10, 13, 16
 """The columns of a geom's row. The last three start its bounding box in its link's frame, with an axis in each row.
 
 THICKNESS is half of the box's shortest edge, and SWING how far turning by one radian can move the geom's surface.
+CORE marks the thickest geom of a link that moves. If that crosses the middle of a solid, so has the link.
 """
 ROBOT, LOOSE, SOLID, TERRAIN = range(4)
 """A part that motors move, a movable object, a fixed object, or the ground or a heightfield."""
 
-ALLOWED = 0.5
+ALLOWED = 0.25
 """Two geoms may close in by this share of their thicknesses in a step. The engine then still pushes them apart."""
 
 
@@ -27,7 +28,7 @@ ALLOWED = 0.5
 def find_near_misses(
     geoms: Doubles, pos: Doubles, quat: Doubles, qpos: Doubles, before: Doubles, scratch: Doubles, found: Doubles
 ) -> int:
-    """Writes rows of (env, geom, geom, travel, crossed) into `found`, and returns how many there are, fitting or not.
+    """Writes rows of (env, geom, geom, crossed) into `found`, and returns how many there are, fitting or not.
 
     A row of `before` holds an env's links' positions, quaternions and then coordinates as of the step's start. For an
     env without a finding, it is brought up to date.
@@ -50,9 +51,9 @@ def find_near_misses(
         for a in range(len(geoms)):
             own = geoms[a]
             fast = scratch[a, 7] > ALLOWED * own[THICKNESS]
-            if not (fast or (own[ROLE] == LOOSE and scratch[a, 7] > 0)):
+            if not (fast or (own[CORE] and scratch[a, 7] > 0)):
                 continue
-            # Fixed objects come first in the table, and they are all that a slow object has to be checked against.
+            # Fixed objects come first in the table, and they are all that a slow geom has to be checked against.
             for b in range(len(geoms)):
                 other = geoms[b]
                 if not fast and other[ROLE] < SOLID:
@@ -68,11 +69,10 @@ def find_near_misses(
                     near &= min(start[i], end[i]) < reach and max(start[i], end[i]) > -reach
                     travel += (scratch[a, 3 + i] - scratch[a, i] - scratch[b, 3 + i] + scratch[b, i]) ** 2
                 travel, thin = math.sqrt(travel) + scratch[a, 6] + scratch[b, 6], int(other[THIN_AXIS])
-                crossed = own[ROLE] == LOOSE and other[ROLE] == SOLID and start[thin] * end[thin] < 0
+                crossed = own[CORE] > 0 and other[ROLE] == SOLID and start[thin] * end[thin] < 0
                 if near and (crossed or travel > ALLOWED * (own[THICKNESS] + other[THICKNESS])):
                     if count < len(found):
-                        found[count, 0], found[count, 1], found[count, 2] = env, a, b
-                        found[count, 3], found[count, 4] = travel, crossed
+                        found[count, 0], found[count, 1], found[count, 2], found[count, 3] = env, a, b, crossed
                     count += 1
         if count == earlier:
             for link in range(n_links):

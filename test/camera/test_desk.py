@@ -31,7 +31,7 @@ def fast(scene):
 @pytest.fixture
 def frames(scene, fast, monkeypatch):
     """Draws the scene as it stands with each renderer, without shadows."""
-    monkeypatch.setattr(scene.physics.scene.visualizer.context, "shadow", False)
+    monkeypatch.setattr(scene.physics.engine.scene.visualizer.context, "shadow", False)
 
     def draw(camera, pose=None):
         pos, quat = (poses[0] for poses in scene.physics.link_poses())
@@ -46,7 +46,7 @@ def scatter(scene, rng):
     arm = np.add((0, -0.2, 0, -1.9, 0, 1.8, 0.8), rng.uniform(-0.6, 0.6, 7))
     places = rng.uniform((0.3, -0.3, 0.15), (0.8, 0.3, 0.6), (5, 3))
     boxes = np.hstack([places, Rotation.random(5, rng=rng).as_quat()])
-    scene.physics.scene.rigid_solver.set_qpos(np.r_[arm, rng.uniform(0, 0.04, 2), boxes.ravel()])
+    scene.show(np.r_[arm, rng.uniform(0, 0.04, 2), boxes.ravel()][None])
 
 
 @pytest.mark.parametrize("seed", range(5))

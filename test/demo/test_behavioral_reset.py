@@ -43,8 +43,7 @@ def arrange(desk, boxes, joints=HOME):
     coordinates[:9] = joints
     for box, (*centre, turn) in boxes.items():
         coordinates[9 + 7 * box : 16 + 7 * box] = *centre, *Rotation.from_rotvec(turn).as_quat(scalar_first=True)
-    desk.physics.scene.rigid_solver.set_qpos(coordinates)
-    desk.physics.link_poses()
+    desk.show(coordinates[None])
     desk.apply("joint_cmd", 0, joints)
     desk.step()
 

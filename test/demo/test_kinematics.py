@@ -8,9 +8,9 @@ from aisle_bridge.demo import franka
 def test_the_closed_form_puts_genesiss_hand_where_it_says(desk):
     hands = np.random.default_rng(0).uniform([0.3, -0.4, 0.05, -1], [0.5, 0.4, 0.5, 1], (20, 4))
     desk.reset({0: 0})
-    boxes, link = desk.read("poses").reshape(1, -1, 7)[..., :3], desk.link_names.index("hand")
+    rest, link = desk.state()[0, 7:], desk.link_names.index("hand")
     for hand, joints in zip(hands, franka.joints_for(hands), strict=True):
-        desk.physics.reset([0], np.float32([*joints, 0.04, 0.04]), boxes)
+        desk.show(np.float32([[*joints, *rest]]))
         pos, quat = (each[0, link] for each in desk.physics.link_poses())
         turn = Rotation.from_quat(quat, scalar_first=True)
         assert pos + turn.apply([0, 0, franka.FINGERTIPS]) == pytest.approx(hand[:3], abs=1e-4)

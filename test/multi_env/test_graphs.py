@@ -194,8 +194,8 @@ def test_turn_0_must_reset_every_env(tmp_path):
 
 def test_a_step_that_genesis_cannot_keep_finite_names_its_env(desks):
     desks.reset({0: 0, 1: 0, 2: 0})
-    desks.physics.robot.set_dofs_velocity(np.full(9, np.nan), envs_idx=[1])
-    desks.physics.link_poses()  # or the step would compile a kernel that updates them
+    desks.apply("joint_cmd", 1, np.float32(np.nan))
+    desks.physics.feedforward[1] = np.nan
     with pytest.raises(StepFailed, match=r"in env 1: .*'nan'") as caught:
         desks.step()
     assert caught.value.envs == [1]

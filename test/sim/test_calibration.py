@@ -84,10 +84,8 @@ def test_a_jittered_scene_is_drawn_as_its_calibration_says(tmp_path, renderer, n
         images = scene.render([f"{kind}_{camera}" for kind in ("depth", "seg") for camera in scene.rigs], 0)
         poses = dict(zip(scene.link_names, scene.link_poses_xyzw()[0], strict=True))
         segment = {name: index + 1 for index, name in enumerate(scene.link_names)}
-        links = dict(zip(scene.link_names, scene.physics.scene.rigid_solver.links, strict=True))
-        assert links["ibuprofen"].geoms[0].get_friction().item() == pytest.approx(
-            scene.config.objects["ibuprofen"].friction
-        )
+        friction = scene.physics.model.mj.geom_friction[scene.physics.model.mj.geom_bodyid == segment["ibuprofen"] - 1]
+        assert friction[0, 0] == scene.config.objects["ibuprofen"].friction != 0.8
         assert scene.physics.geometry().ambient == scene.config.ambient_light != (0.5, 0.5, 0.5)
     block, unmoved = copy.deepcopy(info["calibration"]), nominal["calibration"]
     pose, block["overhead"]["cam_to_base"] = block["overhead"]["cam_to_base"], unmoved["overhead"]["cam_to_base"]

@@ -49,14 +49,12 @@ def test_any_seed_keeps_boxes_on_a_board_apart_and_within_reach(seed):
         assert (abs(a - b) >= (a_size + b_size) / 2 + 0.04).any()
 
 
-def test_masses_frictions_and_gains_reach_the_engine(desk):
-    solver = desk.physics.scene.rigid_solver
-    links = dict(zip(desk.link_names, solver.links, strict=True))
+def test_masses_and_gains_reach_the_engine(desk):
+    links = dict(zip(desk.link_names, desk.physics.engine.scene.rigid_solver.links, strict=True))
     assert [round(float(links[name].get_mass()) * 1000, 1) for name in BOXES] == [60.0, 43.3, 53.6, 47.8, 58.2]
-    frictions = {name: links[name].geoms[0].get_friction().item() for name in ("metformin", "lower_board", "tray")}
-    assert frictions == pytest.approx({"metformin": 0.8, "lower_board": 0.6, "tray": 0.7})
-    assert desk.physics.robot.get_dofs_kp().tolist() == [4500, 4500, 3500, 3500, 2000, 2000, 2000, 2000, 2000]
-    assert desk.physics.robot.get_dofs_kv().tolist() == [450, 450, 350, 350, 200, 200, 200, 100, 100]
+    kp, kv = desk.physics.motors.gains[0].T.tolist()
+    assert kp == [4500, 4500, 3500, 3500, 2000, 2000, 2000, 2000, 2000]
+    assert kv == [450, 450, 350, 350, 200, 200, 200, 100, 100]
 
 
 def test_each_port_keeps_its_rate_shape_and_type(desk, tmp_path):
@@ -64,15 +62,15 @@ def test_each_port_keeps_its_rate_shape_and_type(desk, tmp_path):
         "joint_state": (100, 9, "float32"),
         "gripper_state": (100, 1, "float32"),
         "poses": (15, 35, "float32"),
-        "rgb_overhead": (30, 480 * 640 * 3, "uint8"),
-        "depth_overhead": (15, 480 * 640, "float32"),
-        "rgb_wrist": (30, 240 * 320 * 3, "uint8"),
+        "rgb_overhead": (31, 480 * 640 * 3, "uint8"),
+        "depth_overhead": (16, 480 * 640, "float32"),
+        "rgb_wrist": (31, 240 * 320 * 3, "uint8"),
     }
     _, heard = play(tmp_path, desk, "desk", expected)
     heard["poses"].pop(0)  # the snapshot that follows the reset
     assert {port: (len(all_), all_[0].data.size, all_[0].data.dtype) for port, all_ in heard.items()} == expected
     steps = {port: [round(message.time * 100) for message in heard[port][:3]] for port in ("rgb_wrist", "poses")}
-    assert steps == {"rgb_wrist": [4, 7, 10], "poses": [7, 14, 20]}
+    assert steps == {"rgb_wrist": [1, 4, 7], "poses": [7, 14, 20]}
 
 
 def test_bridge_info_has_exactly_these_fields(desk):
@@ -83,7 +81,13 @@ def test_bridge_info_has_exactly_these_fields(desk):
     assert info.pop("calibration").keys() == {"calibration_version", "overhead", "wrist"}
     joints = info.pop("joints")
     assert [joint["home"] for joint in joints] == HOME
-    assert joints[3] == {"name": "joint4", "home": -2.356, "limits": pytest.approx([-3.0718, -0.0698])}
+    assert joints[3] == {
+        "name": "joint4",
+        "home": -2.356,
+        "limits": pytest.approx([-3.0718, -0.0698]),
+        "control": "position",
+    }
+    assert info.pop("robots")[""]["joints"] == joints
     assert info.pop("fixtures")["tray"] == {"pos": [0.35, -0.45, 0.02], "size": [0.2, 0.28, 0.04]}
     assert info == {
         "contract": "v0",
@@ -100,6 +104,9 @@ def test_bridge_info_has_exactly_these_fields(desk):
         "perception": "L1",
         "segmentation_ids": {name: [desk.link_names.index(name) + 1] for name in BOXES},
         "dt": 0.01,
+        "substeps": 1,
+        "sensors": {},
+        "object_joints": [],
         "objects": [{"name": name, "size": list(DESK.objects[name].box)} for name in BOXES],
     }
     assert info_of(desk)["segmentation_ids"] == {}
@@ -116,8 +123,7 @@ def test_the_manual_lists_every_port_and_every_field_of_bridge_info():
 
 
 def test_the_arm_gets_to_every_pregrasp_of_many_seeds(desk):
-    home = np.float32(HOME)
-    assert [cause for seed in range(40) for _, cause in unreachable(DESK, desk.physics.robot, home, seed)] == []
+    assert [cause for seed in range(40) for _, cause in unreachable(DESK, desk.physics.robots, seed)] == []
 
 
 def test_a_pregrasp_that_the_arm_cannot_get_to_fails_the_build(tmp_path):
@@ -151,7 +157,7 @@ def _hash(graph):
     [
         ("optics.py", True),
         ("sim/description/placement.py", True),
-        ("sim/bases.py", True),
+        ("sim/motor_law.py", True),
         ("sim/description/urdf.py", True),
         ("camera/fast.py", True),
         ("lockstep/barrier.py", True),

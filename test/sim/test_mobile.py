@@ -3,16 +3,14 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from aisle_bridge.sim.scan import Scanner
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
-from aisle_bridge.sim.description.schema import SceneConfig
 from aisle_bridge.sim.scene import Scene
 
-from .rig import info_of, play
+from .rig import built, info_of, pendulum, play
 
 
 @pytest.fixture(scope="module")
@@ -73,21 +71,47 @@ def test_only_a_mobile_scene_announces_its_frames(mobile, desk):
     assert "frame_info" not in info_of(desk)
 
 
-# Genesis makes the process flush subnormal numbers to zero.
-@given(*(st.floats(-end, end) for end in (2, 2, 4, 4)))
-def test_a_scan_stops_where_walking_along_each_ray_first_crosses_an_outline(x, y, yaw, turned):
-    objects = {
-        "wall": {"box": [0.4, 2, 1], "pos": [1.003, 0.007, 0.5], "rpy": [0, 0, turned], "fixed": True},
-        "pillar": {"cylinder": [0.3, 1], "pos": [-1.001, 1.002, 0.5], "fixed": True},
-        "ball": {"sphere": 1, "pos": [0, 0, 1]},
-    }
-    scene = {"robot": {"file": "", "joints": {"j": {}}}, "mobile": {"scan": {"range_max": 3}}, "objects": objects}
-    ranges = Scanner(SceneConfig.model_validate(scene)).ranges(x, y, yaw)
+@pytest.mark.parametrize("speed", [0.5, 30])
+def test_the_base_stops_at_a_fixed_object_and_can_back_off(tmp_path, speed):
+    wall = "{box: [0.01, 4, 2], pos: [-1, 0, 1], fixed: true}"
+    with built(tmp_path, f"extends: mobile\nengine: mujoco\nobjects: {{wall: {wall}}}") as scene:
+        stopped = drive(scene, -speed, 0, 400)
+        corners = [
+            Rotation.from_quat(scene.link_poses_xyzw()[0, mesh.link, 3:]).apply(mesh.vertices)
+            + scene.link_poses()[0][0, mesh.link]
+            for mesh in scene.physics.geometry().meshes
+            if mesh.link in scene.physics.robots[""].links
+        ]
+        assert np.vstack(corners)[:, 0].min() == pytest.approx(-0.995, abs=0.005)
+        assert drive(scene, 0.5, 0, 20) == pytest.approx(stopped + np.array([0.1, 0, 0]), abs=1e-5)
+
+
+@pytest.fixture(scope="module")
+def room(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("room")
+    text = f"""
+        engine: mujoco
+        robot: {{file: {pendulum(folder / "r.urdf")}, joints: {{elbow: {{}}}}}}
+        mobile: {{scan: {{range_max: 3, height: 0.3}}}}
+        objects:
+          wall: {{box: [0.4, 2, 1], pos: [1.003, 0.007, 0.5], rpy: [0, 0, 0.4], fixed: true}}
+          pillar: {{cylinder: [0.3, 1], pos: [-1.001, 1.002, 0.5]}}
+          mat: {{box: [1, 1, 0.2], pos: [-1, -1, 0.1], fixed: true}}
+          shelf: {{box: [1, 1, 0.2], pos: [-1, -1, 0.5], fixed: true}}
+        """
+    with built(folder, text) as scene:
+        yield scene
+
+
+@given(*(st.floats(-end, end) for end in (2, 2, 3)))
+def test_a_scan_stops_where_walking_along_each_ray_first_crosses_something_in_its_plane(room, x, y, yaw):
+    room.show(np.array([[*room.state()[0, :-3], x, y, yaw]]))
+    ranges = room.read("base_scan")[0]
 
     def clearance(distances):
         angles = yaw + np.linspace(-3.14159, 3.14159, 36)[:, None]
         points = np.stack([x + distances * np.cos(angles), y + distances * np.sin(angles)], axis=-1)
-        local = (points - (1.003, 0.007)) @ Rotation.from_euler("z", turned).as_matrix()[:2, :2]
+        local = (points - (1.003, 0.007)) @ Rotation.from_euler("z", 0.4).as_matrix()[:2, :2]
         return (abs(local) - (0.2, 1)).max(axis=-1), np.linalg.norm(points - (-1.001, 1.002), axis=-1) - 0.3
 
     wall, pillar = clearance(ranges[:, None])

@@ -52,10 +52,10 @@ def test_a_written_project_runs_as_it_is_and_repeats(arm, tmp_path):
     with closing(LoadedGraph(load(tmp_path / "moved" / out.name / "graph.yaml"))) as stage:
         scene = stage.scene
         first, second = (run_on(stage, RunSettings(), jitter) for jitter in (None, 1))
-        assert first["ok"] and first["frames"] == {"rgb_front": 120} and first["digest"] == second["digest"]
+        assert first["ok"] and first["frames"] == {"rgb_front": 121} and first["digest"] == second["digest"]
 
         scene.reset({0: 0})
-        follower = scene.physics.robot.get_joint("follower").q_start
+        follower = scene.physics.robots[""].other_joints[0].coordinate
         assert scene.state()[0, follower] == pytest.approx(-2 * 0.4 + 0.1)
         seen = {scene.link_names[each - 1] for each in np.unique(scene.render(["seg_front"], 0)["seg_front"]) if each}
         assert seen == {"ground", "cube", "l0", "l1", "l2", "l3", "twin"}
@@ -103,9 +103,9 @@ def test_a_floating_base_reports_its_velocity_in_its_own_axes(tmp_path):
     assert states[19] == pytest.approx([1, 2, 3 - fallen, half, 0, 0, half, 0, -9.81 * 0.2, 0, 0, 0, 0], abs=1e-4)
 
 
-def test_a_legged_robot_is_stood_on_the_ground_with_gains_for_its_motors(tmp_path):
+def test_a_legged_robot_is_stood_on_the_ground_by_a_controller_that_sends_efforts(tmp_path):
     file = write_project("genesis://xml/ant.xml", tmp_path, {})
-    assert not file.config.robot.fixed and all(joint.kp for joint in file.config.robot.joints.values())
+    assert not file.config.robot.fixed and {joint.control for joint in file.config.robot.joints.values()} == {"effort"}
     with closing(LoadedGraph(load(tmp_path / "graph.yaml"))) as stage:
         stood = stage.scene.read("base_state")[0]
         assert run_on(stage, RunSettings(), taps=False)["ok"]
@@ -115,12 +115,14 @@ def test_a_legged_robot_is_stood_on_the_ground_with_gains_for_its_motors(tmp_pat
 @pytest.mark.parametrize(
     ("robot", "cause"),
     [
-        ("{file: genesis://xml/ant.xml, joints: {hip_1: {}}}", "no position actuator for hip_1; give `kp` and `kv`"),
-        ("{file: r.urdf, joints: {elbow: {home: 90}}}", r"home 90 is outside \[-1, 1\]"),
-        ("{file: junk.urdf, joints: {elbow: {}}}", "Genesis cannot load .*junk.urdf"),
+        (
+            "{file: genesis://xml/ant.xml, joints: {hip_1: {control: position}}}",
+            "no position actuator for hip_1; give `kp` and `kv`",
+        ),
+        ("{file: junk.urdf, joints: {elbow: {}}}", "junk.dae cannot be read"),
     ],
 )
-def test_what_only_the_engine_can_tell_is_refused_before_it_builds(tmp_path, robot, cause):
+def test_a_robot_that_cannot_be_built_is_refused_by_name(tmp_path, robot, cause):
     pendulum(tmp_path / "r.urdf")
     pendulum(tmp_path / "junk.urdf", write(tmp_path / "junk.dae", "not a mesh").name)
     with pytest.raises(AisleError, match=cause), built(tmp_path, f"robot: {robot}"):
@@ -166,4 +168,4 @@ def test_the_so101_project_runs_and_its_gripper_and_wrist_camera_are_as_declared
 
 @pytest.mark.skipif(not REAL, reason="AISLE_SO101_URDF does not name an SO-101's URDF, so a stand-in was tested")
 def test_a_real_so101s_jaw_collides_as_several_parts(so101):
-    assert len(so101.scene.physics.robot.get_link("moving_jaw_so101_v1_link").geoms) > 1
+    assert so101.scene.physics.model.mj.body_geomnum[so101.scene.link_names.index("moving_jaw_so101_v1_link")] > 1

@@ -1,13 +1,16 @@
+import math
 import re
 from xml.etree import ElementTree
 
 import pytest
 
-from aisle_bridge.sim.description.robot_file import locate, read_description
+from aisle_bridge.sim.description.robot_file import locate, read_description, runs_code
+from aisle_bridge.sim.description.robot import UNLIMITED
 from aisle_bridge.sim.description.source import RobotFileError
 
 from .rig import block, joint, link, pendulum, urdf, write
 
+FAR_AWAY = '<limit lower="5" upper="6"/><mimic joint="j"/>'
 BODY = '<body name="top">{}<geom size="0.1"/><body><joint/><geom size="0.1"/></body></body>'
 
 
@@ -62,9 +65,9 @@ def test_a_xacro_is_expanded_without_ros(tmp_path):
         link("base", "file://$(find bot)/a.stl"),
         '<xacro:limb n="$(arg side)"/><gazebo><plugin filename="libgazebo.so"/></gazebo>',
     )
-    assert read_description(top, {}).joints == ["left_joint"]
+    assert list(read_description(top, {}).joints) == ["left_joint"]
     found = read_description(top, {"side": "right"})
-    assert found.joints == ["right_joint"]
+    assert list(found.joints) == ["right_joint"]
     assert [file.name for file in found.files] == ["bot.urdf.xacro", "limb.xacro", "a.stl"]
     with pytest.raises(RobotFileError, match="takes no argument 'sied'"):
         read_description(top, {"sied": "right"})
@@ -82,7 +85,13 @@ def test_a_xacro_is_expanded_without_ros(tmp_path):
         ("r.urdf", [*map(link, "abc"), joint("j", "b", "c"), joint("k", "c", "b")], "one tree"),
         ("r.urdf", [link("a"), link("a")], "2 links are named 'a'"),
         ("r.urdf", ["\n<link>"], "mismatched tag: line 2"),
-        ("r.urdf", ['<xacro:property name="a" value="1"/>'], "end its name in .xacro"),
+        (
+            "r.urdf",
+            [*map(link, "ab"), joint("j", "a", "b", more='<limit lower="1" upper="0.5"/>')],
+            "'j' has the lower",
+        ),
+        ("r.urdf", [*map(link, "ab"), joint("j", "a", "b", more='<limit upper="1,5"/>')], "should be a number"),
+        ("r.urdf", [*map(link, "abc"), joint("j", "a", "b"), joint("k", "a", "c", more=FAR_AWAY)], "'k' follows 'j'"),
         ("r.urdf", ["<a>" * 5000, "</a>" * 5000, link("b" * (17 << 20))], "over the limit of 16 MiB"),
         ("r.urdf", ['<link name="a">', "<a>" * 5000, "</a>" * 5000, "</link>"], "nested"),
         ("r.urdf", [link("0"), *(link(i + 1) + joint(i, i, i + 1) for i in range(500))], "the limit is 500"),
@@ -95,6 +104,35 @@ def test_a_xacro_is_expanded_without_ros(tmp_path):
 def test_a_broken_file_is_refused_by_name(tmp_path, name, parts, message):
     with pytest.raises(RobotFileError, match=re.escape(message)):
         read_description(urdf(tmp_path / name, *parts), {})
+
+
+def test_a_urdf_that_holds_xacro_is_expanded_from_an_installed_package(tmp_path, monkeypatch):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path / "install/bot"))
+    share = tmp_path / "install/bot/share/bot"
+    urdf(share / "urdf/limb.urdf", link("arm"), joint("elbow", "base", "arm"))
+    urdf(share / "urdf/bot.urdf", link("base"), '<xacro:include filename="$(find bot)/urdf/limb.urdf"/>')
+    path = locate("package://bot/urdf/bot.urdf", tmp_path / "elsewhere")
+    assert list(read_description(path, {}).joints) == ["elbow"] and runs_code(path)
+
+
+def test_what_is_not_simulated_or_not_taken_as_written_is_listed(tmp_path):
+    more = '<limit lower="0" upper="0" effort="-1" velocity="0"/><safety_controller k_position="15" k_velocity="9"/>'
+    found = read_description(urdf(tmp_path / "r.urdf", *map(link, "ab"), joint("j", "a", "b", more=more)), {})
+    (motor,), limits = found.motors, found.joints["j"]
+    assert (motor.kp, motor.kv, motor.effort, limits.range, limits.speed) == (
+        None,
+        None,
+        UNLIMITED,
+        UNLIMITED,
+        math.inf,
+    )
+    for word in ("range of no width", "effort limit", "velocity limit", "safety_controller"):
+        assert sum(word in note for note in found.ignored) == 1
+    extras = (
+        '<option integrator="RK4"/><actuator><general name="slow" joint="body2_joint1" dyntype="filter"/></actuator>'
+    )
+    top = write(tmp_path / "r.xml", f"<mujoco><worldbody>{BODY.format('')}</worldbody>{extras}</mujoco>")
+    assert all(word in " ".join(read_description(top, {}).ignored) for word in ("RK4", "slow"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -114,7 +152,7 @@ def test_the_scene_decides_whether_an_mjcf_floats(tmp_path, own, fixed):
     top = write(tmp_path / "r.mjcf", f'<mujoco><worldbody><include file="parts/body.xml"/></worldbody>{key}</mujoco>')
     found = read_description(top, {}, fixed)
     assert mujoco.MjModel.from_xml_string(found.xml).nq == (1 if fixed else 8)
-    assert (found.floats, found.joints, found.home["body2_joint1"]) == (bool(own), ["body2_joint1"], 0.3)
+    assert (found.floats, list(found.joints), found.home["body2_joint1"]) == (bool(own), ["body2_joint1"], 0.3)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def outcome(folder, save):
     project = load(folder / "graph.yaml")
     with on_double(project) as stage:
         summary = run_on(stage, RunSettings())
-        assert summary["ok"] and project.scene.robot.joints == ["elbow"]
+        assert summary["ok"] and list(project.scene.robot.joints) == ["elbow"]
         return summary["digest"], stage.info
 
 
@@ -67,7 +67,7 @@ def test_how_and_where_files_are_saved_changes_nothing(tmp_path, saved):
         ("dt:", "substep:", 8, "did you mean 'substeps'?"),
         ("dt: 0.01", "dt: 0,01", 8, "valid number"),
         ("dt: 0.01", "dt: .nan", 8, "finite"),
-        ("dt: 0.01", "backend: gpu", 8, "'cpu', 'cuda' or 'metal'"),
+        ("dt: 0.01", "backend: gpu", 8, "'cpu' or 'cuda'"),
         ("dt: 0.01", "extends: dsk", 8, "did you mean 'desk'?"),
         ("dt: 0.01", "mobile: {}\nn_envs: 2", 9, "one env"),
         ("dt: 0.01", "dt:\xa00.01", 9, "no-break space"),
@@ -77,6 +77,27 @@ def test_how_and_where_files_are_saved_changes_nothing(tmp_path, saved):
         ("  joints:", "  tool: {link: arn}\n  joints:", 4, "did you mean 'arm'?"),
         ("  joints:", "  concave: [arn]\n  joints:", 4, "did you mean 'arm'?"),
         ("  joints:", "  args: {a: b}\n  joints:", 3, "takes no arguments"),
+        ("home: 0.5", "home: 90", 5, "home 90 is outside [-1, 1]"),
+        ("home: 0.5", "home: {uniform: [0, 2]}", 5, "home 2 is outside [-1, 1]"),
+        ("home: 0.5", "control: torque", 5, "'position', 'velocity' or 'effort'"),
+        ("home: 0.5", "control: effort, kp: 5", 5, "has no `kp`"),
+        ("  joints:", "  drive: {left: [elbow], right: [wrist]}\n  joints:", 4, "set `fixed: false`"),
+        ("  joints:", "  attach: [{file: bras à vis.urdf, to: arm}]\n  joints:", 4, "give it a `prefix`"),
+        ("  joints:", "  attach: [{file: bras à vis.urdf, to: arn, prefix: b}]\n  joints:", 4, "did you mean 'arm'?"),
+        ("dt: 0.01", "sensors: {s: {type: lidr, mount: arm}}", 8, "did you mean 'lidar'?"),
+        ("dt: 0.01", "sensors:\n  s:\n    type: imu\n    mount: arn", 11, "did you mean 'arm'?"),
+        ("dt: 0.01", "sensors:\n  s:\n    type: imu\n    mount: arm\n    hx: 5", 12, "unknown key"),
+        ("dt: 0.01", "sensors: {s: {type: imu, mount: arm, noise: {gyro: 1}}}", 8, "angular_velocity"),
+        ("dt: 0.01", "sensors: {poses: {type: imu, mount: arm}}", 8, "two ports would be named 'poses'"),
+        ("dt: 0.01", "sensors: {s: {type: lidar, mount: arm, n: 9999999}}", 8, "the limit is"),
+        ("dt: 0.01", "dt: {uniform: [0.01, 0.02]}", 8, "dt cannot be drawn"),
+        ("sphere: 0.03", "sphere: 0.03, mass: {uniform: [2, 1]}", 7, "lies above"),
+        ("sphere: 0.03", "sphere: 0.03, mass: {uniform: [-1, 1]}", 7, "greater than 0"),
+        ("sphere: 0.03", "sphere: 0.03, mass: {normal: 1}", 7, "[mean, standard deviation]"),
+        ("sphere: 0.03", "sphere: 0.03, mass: {unifrom: [1, 2]}", 7, "did you mean 'uniform'?"),
+        ("[0.5, 0, 0.03]", "{uniform: [[0, 0], [1, 1, 1]]}", 7, "of one length"),
+        ("sphere: 0.03", "file: bras à vis.urdf, joints: {elbw: {}}", 7, "did you mean 'elbow'?"),
+        ("sphere: 0.03", "heightfield: {rows: [[0, 1], [1]], cell: 1}, fixed: true", 7, "two rows or more"),
         ("薬", "arm", 7, "taken by"),
         ("sphere: 0.03", "sphere: 0.03, box: [1, 1, 1]", 7, "exactly one of"),
         ("sphere: 0.03", "sphere: 0.03, scale: 2", 7, "only a mesh"),

@@ -8,6 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from aisle_bridge.errors import suggest
+
 type Place = tuple[str | int, ...]
 """The keys that lead to a value in a scene file."""
 
@@ -70,7 +72,8 @@ class Draw:
 
 def written_draws(data: Any, at: Place = ()) -> Iterator[tuple[Place, dict[str, Any]]]:
     """Each mapping in a scene file's data that has the look of a distribution."""
-    if isinstance(data, dict) and any(kind in data and not isinstance(data[kind], dict | None) for kind in KINDS):
+    named = isinstance(data, dict) and any(not isinstance(data.get(kind), dict | None) for kind in KINDS)
+    if named or (isinstance(data, dict) and data and _bounds_at(at)):
         yield at, data
     elif isinstance(data, dict | list):
         for key, value in data.items() if isinstance(data, dict) else enumerate(data):
@@ -80,14 +83,14 @@ def written_draws(data: Any, at: Place = ()) -> Iterator[tuple[Place, dict[str, 
 
 def read_draw(at: Place, written: dict[str, Any]) -> Draw:
     """Raises ValueError."""
-    keys = at[:-1] if at and isinstance(at[-1], int) else at
-    bounds = next((bounds for pattern, bounds in DRAWABLE.items() if _matches(pattern, keys)), None)
-    if not bounds:
-        nearby = [pattern for pattern in DRAWABLE if keys[:1] == (pattern.split(".")[0],)]
+    if not (bounds := _bounds_at(at)):
+        nearby = [pattern for pattern in DRAWABLE if at[:1] == (pattern.split(".")[0],)]
         raise ValueError(f"{name_of(at)} cannot be drawn; these can: {', '.join(nearby or DRAWABLE)}")
     (kind, values), *others = written.items()
     if others:
         raise ValueError(f"a drawn value has one key, which is one of: {', '.join(KINDS)}")
+    if kind not in KINDS:
+        raise ValueError(f"'{kind}' is no distribution; {suggest(kind, KINDS)}")
     form = KINDS[kind]
     if not isinstance(values, list) or not values or (kind != "choice" and len(values) != 2):
         raise ValueError(f"write it as {{{kind}: {form}}}")
@@ -136,6 +139,11 @@ def with_values(data: Any, values: Mapping[Place, Any]) -> Any:
 def _as_field(value: Any) -> Any:
     """A section holds a vector or a colour as a tuple."""
     return tuple(value) if isinstance(value, list) and all(isinstance(each, int | float) for each in value) else value
+
+
+def _bounds_at(at: Place) -> tuple[float, float] | None:
+    keys = at[:-1] if at and isinstance(at[-1], int) else at
+    return next((bounds for pattern, bounds in DRAWABLE.items() if _matches(pattern, keys)), None)
 
 
 def _matches(pattern: str, keys: Place) -> bool:

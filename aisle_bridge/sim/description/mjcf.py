@@ -31,10 +31,16 @@ def read_mjcf(root: Element, path: Path, fixed: bool | None) -> Description:
         raise RobotFileError(f"{path}: {' '.join(str(error).split())}") from None
 
 
+def spec_for_physics(xml: str) -> Any:
+    """Without the geoms that only show, whose meshes take most of the time to load, unless masses come from them."""
+    spec = mujoco.MjSpec.from_string(xml)
+    if spec.compiler.inertiafromgeom != mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_TRUE:
+        spec.discard_visual()
+    return spec
+
+
 def _described(root: Element, files: list[Path], fixed: bool | None) -> Description:
-    spec = mujoco.MjSpec.from_string(tostring(root, encoding="unicode"))
-    spec.discard_visual()
-    model = spec.compile()
+    model = spec_for_physics(tostring(root, encoding="unicode")).compile()
     joints, couplings = mjcf_contents.joints(model), mjcf_contents.couplings(model)
     base = model.body(model.body_rootid[model.joint(next(iter(joints))).bodyid[0]]) if joints else None
     if not base and model.nbody > 1:

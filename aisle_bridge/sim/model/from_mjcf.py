@@ -5,7 +5,7 @@ from typing import Any
 
 import mujoco
 
-from aisle_bridge.sim.description.mjcf import FRICTION_NOT_GIVEN
+from aisle_bridge.sim.description.mjcf import FRICTION_NOT_GIVEN, spec_for_physics
 from aisle_bridge.sim.description.robot import Description
 from aisle_bridge.sim.model.geoms import GeomAdder, Spec, give_friction
 from aisle_bridge.sim.transforms import from_wxyz
@@ -15,8 +15,7 @@ _KEPT_BY_A_PART = ("contype", "conaffinity", "condim", "friction", "priority", "
 
 def mjcf_spec(description: Description, concave: Collection[str]) -> Spec:
     """Its names are the file's own. What only shows is left out."""
-    spec = mujoco.MjSpec.from_string(description.xml)
-    spec.discard_visual()
+    spec = spec_for_physics(description.xml)
     for geom in spec.geoms:
         if geom.friction[0] == FRICTION_NOT_GIVEN:
             geom.friction[0] = 1

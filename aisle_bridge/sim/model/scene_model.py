@@ -136,7 +136,7 @@ class SceneModel:
         frame = parent.add_frame(pos=placed.pos or (0, 0, 0), quat=wxyz(pose((0, 0, 0), placed.rpy)))
         self._members.setdefault(part.owner, []).extend(spec.bodies[1:])
         self._bodies |= bodies
-        spec.option = mujoco.MjSpec().option
+        spec.option = self._spec.option
         self._spec.attach(spec, prefix=f"{index}/", frame=frame)
 
     def _add_bare_body(self, name: str) -> Body:

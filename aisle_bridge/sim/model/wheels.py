@@ -13,7 +13,7 @@ from aisle_bridge.sim.model.scene_model import SceneModel
 from aisle_bridge.sim.model.self_collision import weld_groups
 from aisle_bridge.sim.physics import SceneJoint, Wheels
 
-_SPEED_LOST_AT_FULL_GRIP = 0.2
+_SPEED_LOST_AT_FULL_GRIP = 0.05
 """In rad/s. It sets the gain of a wheel whose file and scene give none."""
 
 

@@ -19,6 +19,7 @@ _HARMLESS = (
     "Failed to parse actuator",
     "dubious",
     "Moving link",
+    "contain many faces",
 )
 _said: set[str] = set()
 
