@@ -1,5 +1,6 @@
 """Graphs in one process, as `aisle run` runs them: recorded, and timed from turn 0 to the last turn."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,7 @@ from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.project import DEMO_GRAPH, Project
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.sim.scene import Scene
-from benchmark._baseline import against_baseline, plain_loop, row
+from benchmark._baseline import against_baseline, plain_loop, plain_mujoco, row, timed_mujoco
 from benchmark._nodes import chain
 
 FIRST_TURN = """
@@ -69,18 +70,30 @@ def genesis_cameras(folder: Path, fast: float) -> None:
     row(f"Genesis's own cameras: {cost / fast:.0f} times the demo", cost, ratio)
 
 
+def mujoco_cameras() -> float:
+    command, variables = [sys.executable, "-m", "benchmark._mujoco_cameras"], os.environ | {"MUJOCO_GL": "egl"}
+    return float(subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stdout)
+
+
 def main(folder: Path) -> None:
-    first = [start_up() for _ in range(3)]
-    print(f"process start to turn 0: {min(first):.1f} s with kernels cached (at most 10), {first[0]:.1f} s at first")
+    print(
+        f"from the process's start to the demo's turn 0: {min(start_up() for _ in range(3)):.1f} s with kernels cached"
+    )
     with closing(LoadedGraph(load(DEMO_GRAPH))) as demo:
         row("B: a plain Genesis loop", plain_loop(demo.scene), 1)
-        for length, limit in ((1, 1.4), (8, None), (32, None)):
+        row("a plain MuJoCo loop", *against_baseline(demo.scene, lambda: timed_mujoco(*plain_mujoco(), 5000)))
+        for length, limit in ((1, 1.0), (8, None), (32, None)):
             measure = partial(per_turn, LoadedGraph(load(chain(folder, length)), demo.scene), folder)
             row(f"{length} participant(s), no cameras", *against_baseline(demo.scene, measure, 5), limit)
         with closing(LoadedGraph(load(chain(folder, 1), engine="mujoco"))) as quick:
             row("1 participant on MuJoCo", *against_baseline(demo.scene, partial(per_turn, quick, folder, 4), 5), 0.4)
         cost, ratio = against_baseline(demo.scene, partial(per_turn, demo, folder, 2), 7)
-        row(f"the demo, four camera streams: {0.01 / cost:.1f}x real time", cost, ratio, 4.5)
+        row(f"the demo, four camera streams: {0.01 / cost:.1f}x real time (at least 11)", cost, ratio)
+        with closing(LoadedGraph(load(DEMO_GRAPH, engine="mujoco"))) as quick:
+            on_mujoco, ratio = against_baseline(demo.scene, partial(per_turn, quick, folder, 2), 7)
+        row(f"the same on MuJoCo: {0.01 / on_mujoco:.1f}x real time (at least 15)", on_mujoco, ratio)
+        own, ratio = against_baseline(demo.scene, mujoco_cameras, 1)
+        row(f"MuJoCo's own cameras: {own / on_mujoco:.0f} times that (at least 30)", own, ratio)
         memory(demo, folder)
     genesis_cameras(folder, cost)
 

@@ -6,23 +6,24 @@ import, the construction and the first frame, with the kernels cached.
 
 Crowd: a scene that the renderer was not tuned on. A Go2 of 400,000 triangles stands among 100 boxes, spheres,
 cylinders and ducks, which all move between frames. Colour, depth and segmentation at 1280x720, from a camera that
-stands and from one that moves. Genesis draws the same with one `camera.render` and its shadows off, its fastest way.
+stands and from one that moves. Genesis draws the same as `renderer: genesis` does, with its shadows off.
 """
 
+import json
 import statistics
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-import genesis as gs
 import numpy as np
-from aisle_bridge.sim.engines.genesis.geometry import extract_geometry
 from xxhash import xxh3_64_intdigest
 
-from aisle_bridge.camera.model import Lens, Renderer
+from aisle_bridge.camera.model import Renderer
 from aisle_bridge.sim.calibration import lenses_of
 from aisle_bridge.sim.description.scene_file import SceneFile, builtin_scenes
 from aisle_bridge.sim.scene import Scene
@@ -44,10 +45,10 @@ def seconds_each(draw: Callable[[Any], object], frames: Sequence[Any]) -> float:
     return (time.perf_counter() - began) / len(frames)
 
 
-def new_renderer(scene: gs.Scene, lenses: dict[str, Lens]) -> Renderer:
+def new_renderer(scene: Scene) -> Renderer:
     from aisle_bridge.camera.fast import FastRenderer
 
-    return FastRenderer(extract_geometry(scene), lenses)
+    return FastRenderer(scene.physics.geometry(), lenses_of(scene.config))
 
 
 def sweep(scene: Scene) -> list[Any]:
@@ -75,7 +76,7 @@ def desk(scene: Scene, helper: ThreadPoolExecutor) -> None:
         wrist.result()
 
     frames, began = sweep(scene), time.perf_counter()
-    renderer = new_renderer(scene.physics.scene, lenses_of(scene.config))
+    renderer = new_renderer(scene)
     both(frames[0])
     print(f"{'desk: start-up (over 5 s means that it compiled)':<58}{time.perf_counter() - began:9.3f} s")
     jobs = {name: partial(draw, name) for name in scene.rigs} | {"both, on two threads": both}
@@ -83,48 +84,47 @@ def desk(scene: Scene, helper: ThreadPoolExecutor) -> None:
         row(f"desk: {name}", *against_baseline(scene, partial(seconds_each, job, frames)))
 
 
-def crowd() -> None:
-    rng, lens, shapes = np.random.default_rng(0), Lens(1280, 720, 60), gs.morphs
-    scene = gs.Scene(vis_options=gs.options.VisOptions(shadow=False))
-    scene.add_entity(shapes.Plane())
-    scene.add_entity(shapes.URDF(file="urdf/go2/urdf/go2.urdf", pos=(0, 0, 0.45), collision=False))
-    kinds = [
-        partial(shapes.Box, size=(0.1, 0.14, 0.12)),
-        partial(shapes.Sphere, radius=0.07),
-        partial(shapes.Cylinder, radius=0.05, height=0.16),
-        partial(shapes.Mesh, file="meshes/duck.obj", scale=0.04),
-    ]
-    for i in range(100):
-        morph = kinds[i % 4](pos=(*rng.uniform(-1.2, 1.2, 2), 0.1), collision=False)
-        scene.add_entity(morph, surface=gs.surfaces.Default(color=tuple(rng.uniform(0.1, 1, 3))))
-    camera = scene.add_camera(res=(lens.width, lens.height), fov=lens.fov_deg, near=lens.near, far=lens.far)
-    scene._sim.step = lambda: None  # Building takes a step, which would compile physics for a minute.
-    scene.build()
-    renderer, solver, rest = new_renderer(scene, {"eye": lens}), scene.rigid_solver, scene.rigid_solver.get_qpos()
+def crowd(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    kinds = [{"box": [0.1, 0.14, 0.12]}, {"sphere": 0.07}, {"cylinder": [0.05, 0.16]}]
+    kinds += [{"mesh": "genesis://meshes/duck.obj", "scale": 0.04}]
+    anywhere = {"pos": {"uniform": [[-1.2, -1.2, 0.15], [1.2, 1.2, 0.2]]}}
+    objects = {f"thing_{i}": kinds[i % 4] | anywhere | {"color": rng.uniform(0.1, 1, 3).tolist()} for i in range(100)}
+    robot = {
+        "file": "genesis://urdf/go2/urdf/go2.urdf",
+        "fixed": False,
+        "pos": [0, 0, 0.45],
+        "joints": {"FL_hip_joint": {}},
+    }
+    eye = {"resolution": [1280, 720], "fov_deg": 60, "pos": [1.6, -1.2, 1.3], "look_at": [0, 0, 0], "rates": {"rgb": 1}}
+    keys = {"robot": robot, "objects": objects, "cameras": {"eye": eye}, "renderer": "genesis"}
+    (folder / "scene.yaml").write_text(json.dumps(keys))
+    with closing(Scene(SceneFile(folder / "scene.yaml"))) as scene:
+        scene.physics.engine.scene.visualizer.context.shadow = False
+        fast, theirs = (partial(_everything, each) for each in (new_renderer(scene), scene.renderer))
+        for name, speed in {"stands": 0.0, "moves": 0.1}.items():
+            frames, slow = [], []
+            for seed in range(4):
+                scene.reset({0: seed})
+                pos, quat = (poses[0] for poses in scene.link_poses())
+                pose = scene.rigs["eye"].opengl_pose(pos, quat)
+                pose[1, 3] += speed * seed
+                frames.append((pose, pos, quat))
+                slow.append(seconds_each(theirs, frames[-1:]))
+            ours, other = statistics.median(seconds_each(fast, frames) for _ in range(9)), statistics.median(slow[1:])
+            label = f"crowd: the camera {name} (Genesis: {other * 1e3:.0f} ms)"
+            print(f"{label:<58}{ours * 1e3:9.3f} ms{other / ours:9.0f} times as fast   (at least 30)", flush=True)
 
-    def fast(frame: Any) -> None:
-        renderer.render("eye", *frame, rgb=True, depth=True, seg=True)
 
-    def genesis(_: Any) -> None:
-        camera.render(rgb=True, depth=True, segmentation=True)
-
-    for name, speed in {"stands": 0.0, "moves": 0.1}.items():
-        frames, slow = [], []
-        for i in range(4):
-            solver.set_qpos(rest.numpy() + rng.uniform(0, 0.02, len(rest)))
-            camera.set_pose(pos=(1.6, -1.2 + speed * i, 1.3), lookat=(0, 0, 0), up=(0, 0, 1))
-            frames.append((camera.transform.copy(), solver.get_links_pos().numpy(), solver.get_links_quat().numpy()))
-            slow.append(seconds_each(genesis, [None]))
-        ours, theirs = statistics.median(seconds_each(fast, frames) for _ in range(9)), statistics.median(slow[1:])
-        label = f"crowd: the camera {name} (Genesis: {theirs * 1e3:.0f} ms)"
-        print(f"{label:<58}{ours * 1e3:9.3f} ms{theirs / ours:9.0f} times as fast   (at least 30)", flush=True)
-    scene.destroy()
+def _everything(renderer: Renderer, frame: Any) -> None:
+    renderer.render("eye", *frame, rgb=True, depth=True, seg=True)
 
 
 def main() -> None:
     with closing(Scene(SceneFile(builtin_scenes()["desk"]))) as scene, ThreadPoolExecutor(1) as helper:
         desk(scene, helper)
-    crowd()
+    with tempfile.TemporaryDirectory() as folder:
+        crowd(Path(folder))
 
 
 if __name__ == "__main__":

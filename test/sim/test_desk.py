@@ -117,7 +117,7 @@ def test_the_manual_lists_every_port_and_every_field_of_bridge_info():
     with on_double(project) as stage:
         contract, fields = stage.scene.contract, json.loads(stage.info)
     ports = [f"{name.partition('_')[0]}_NAME" if port.camera else name for name, port in contract.ports.items()]
-    manual = (Path(__file__).parents[2] / "docs" / "scenes.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/ports.md").read_text("utf-8")
     listed = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|[^|]+", manual, re.MULTILINE)))
     assert {*ports, *contract.inputs, *fields} <= {*listed}
 

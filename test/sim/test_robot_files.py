@@ -4,8 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from aisle_bridge.sim.description.robot_file import locate, read_description, runs_code
 from aisle_bridge.sim.description.robot import UNLIMITED
+from aisle_bridge.sim.description.robot_file import locate, read_description, runs_code
 from aisle_bridge.sim.description.source import RobotFileError
 
 from .rig import block, joint, link, pendulum, urdf, write

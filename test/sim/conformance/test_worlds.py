@@ -55,7 +55,8 @@ def test_skid_steering_turns_less_than_its_odometry_believes(build, tmp_path):
 
 GRIPPER = """
 <worldbody><body name="base"><geom size="0.02" mass="0.3"/>
- <body name="finger" pos="0 0 0.1"><joint name="j0" type="slide" axis="1 0 0" range="0 0.04"/><geom size="0.01" mass="0.2"/></body>
+ <body name="finger" pos="0 0 0.1"><joint name="j0" type="slide" axis="1 0 0" range="0 0.04"/>
+  <geom size="0.01" mass="0.2"/></body>
 </body></worldbody>
 <actuator><position joint="j0" kp="100" kv="10"/></actuator>
 """

@@ -1,0 +1,60 @@
+"""What `patches.py` relies on in Genesis's private parts. A failure here means that Genesis has changed them."""
+
+import inspect
+
+import numpy as np
+import pytest
+
+from aisle_bridge.sim.engines.genesis import patches
+
+
+@pytest.fixture
+def engine(desk):
+    desk.reset({0: 0})
+    for _ in range(5):
+        desk.step()
+    return desk.physics.engine
+
+
+def test_a_parsed_model_keeps_its_links_masses_and_armatures(desk, engine):
+    mj, solver = desk.physics.model.mj, engine.scene.rigid_solver
+    assert [link.name for link in solver.links] == [mj.body(index).name for index in range(mj.nbody)]
+    assert [float(link.get_mass()) for link in solver.links[1:]] == pytest.approx(mj.body_mass[1:], rel=1e-6)
+    assert solver.get_dofs_armature().numpy()[0] == pytest.approx(mj.dof_armature)
+
+
+def test_the_solver_still_asks_for_the_bound_that_is_replaced(engine):
+    assert "self._jacobi_mass_spread_bound()" in inspect.getsource(type(engine.scene.rigid_solver))
+
+
+def test_a_view_is_the_solvers_own_memory(engine):
+    solver = engine.scene.rigid_solver
+    assert (patches.view(solver.qpos) == solver.get_qpos().numpy()).all()
+    patches.view(solver.dyn_info.dofs.damping)[0, 2] = 123
+    assert solver.get_dofs_damping()[0, 2] == 123
+
+
+def test_the_direct_step_gives_the_bits_of_the_public_one(desk, engine):
+    def after(step):
+        desk.reset({0: 0})
+        desk.step()
+        for _ in range(5):
+            step()
+        return engine.scene.rigid_solver.get_qpos().numpy().copy()
+
+    assert (after(patches.stepper(engine.scene)) == after(engine.scene.step)).all()
+
+
+def test_contacts_take_the_larger_friction_and_lose_its_rank(desk, engine):
+    state = engine.scene.rigid_solver.collider.collider_state
+    used = patches.view(state.contact_sort_idx)[0, : patches.view(state.n_contacts)[0]]
+    assert patches.view(state.contact_data.friction)[0, used] == pytest.approx(np.full(20, 0.8), abs=1e-5)
+
+
+def test_the_error_flags_are_those_that_genesis_checks(desk, engine):
+    flags = patches.error_flags(engine.scene)
+    assert not flags.any()
+    flags[0] = 1
+    assert engine.scene.get_error_envs_mask().all()
+    desk.reset({0: 0})
+    assert not flags.any()
