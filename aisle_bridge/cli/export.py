@@ -4,15 +4,12 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from aisle_bridge.cli.output import JsonFlag, needing_extra, reporting
 from aisle_bridge.cli.recordings import RunOrCampaign, SceneOption
-
-if TYPE_CHECKING:
-    from aisle_bridge.runs.recording.reader import Recording
 
 app = typer.Typer()
 
@@ -36,8 +33,9 @@ def export(
     json: JsonFlag = False,
 ) -> None:
     """Write a run, or a campaign's kept runs, as a LeRobot dataset or as ROS 2 bags of standard topics."""
-    from aisle_bridge.cli.progress import stopping_on_signals
+    from aisle_bridge.cli.progress import showing_items, stopping_on_signals
     from aisle_bridge.runs.export.sources import is_campaign, kept_runs_of
+    from aisle_bridge.runs.recording.reader import Recording
     from aisle_bridge.runs.replay.playback import SceneCache
 
     if kind == "rosbag" and (fps or task):
@@ -51,21 +49,15 @@ def export(
             from aisle_bridge.runs.export.lerobot import export_lerobot
             from aisle_bridge.runs.export.rosbag import export_rosbags
         runs, not_kept = kept_runs_of(source, successes) if is_campaign(source) else ({"": source}, 0)
-        with _filling(out) as folder:
+        with _filling(out) as folder, showing_items("Exporting", list(runs)) as names:
+            opened = ((name, Recording(runs[name])) for name in names)
             if kind == "lerobot":
-                recordings = (recording for _, recording in _opened(runs))
+                recordings = (recording for _, recording in opened)
                 done = export_lerobot(recordings, scenes, folder, only_successes=successes, fps=fps, task=task)
             else:
-                done = export_rosbags(_opened(runs), scenes, folder, out.resolve(), env or 0)
+                done = export_rosbags(opened, scenes, folder, out.resolve(), env or 0)
         done |= {"ok": True, "out": str(out), "runs": len(runs), "not_kept": not_kept, "changes": scenes.edited}
         result.set(done, _describe(done))
-
-
-def _opened(runs: Mapping[str, Path]) -> Iterator[tuple[str, "Recording"]]:
-    from aisle_bridge.cli.progress import showing_items
-    from aisle_bridge.runs.recording.reader import Recording
-
-    return ((name, Recording(runs[name])) for name in showing_items("Exporting", list(runs)))
 
 
 @contextmanager

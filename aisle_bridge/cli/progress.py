@@ -62,9 +62,18 @@ def showing_turns(turns: int) -> Iterator[Viewer]:
         yield show
 
 
-def showing_items[T](action: str, items: Sequence[T]) -> Iterator[T]:
+@contextmanager
+def showing_items[T](action: str, items: Sequence[T]) -> Iterator[Iterator[T]]:
+    """Gives the items one by one, and counts each as done when the next is asked for."""
+
+    def counted() -> Iterator[T]:
+        for item in items:
+            yield item
+            bar.advance(task)
+
     with _bar() as bar:
-        yield from bar.track(items, description=action)
+        task = bar.add_task(action, total=len(items))
+        yield counted()
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from playwright.sync_api import expect
-from runs.cart import cart_project, cart_x, die_color
+from runs.cart import SCENE, cart_project, cart_x, die_color
 from runs.rig import aisle, forge
 
 from aisle_bridge.pages.report.series import Samples
@@ -160,6 +160,17 @@ def test_one_env_and_one_stretch_get_a_report_of_their_own(tmp_path, visit):
     assert cart_x(frame(page)) < -0.2
     assert "its envs are 0 to 1" in aisle("report", folder, "--env", 2)["error"]["message"]
     assert "has no part from 9" in aisle("report", folder, "--from", 9)["error"]["message"]
+
+
+def test_every_robots_joints_are_plotted_and_without_their_files_the_first_ones(tmp_path, visit):
+    second = SCENE["robot"] | {"pos": [0, -0.5, 0], "joints": {"slide": {"home": 0.25, "kp": 2000, "kv": 90}}}
+    folder = run(tmp_path, scene={"robots": {"other": second}})
+    page = visit(aisle("report", folder, "--no-video")["report"])
+    expect(chart(page, "other_slide (m)").locator("output")).to_have_text(["0.25"])
+    (tmp_path / "cart.urdf").unlink()
+    page = visit(aisle("report", folder)["report"])
+    expect(page.locator("#side .note")).to_contain_text("There is no video, and the plots have no units")
+    expect(chart(page, "slide").locator("output")).to_have_count(2)
 
 
 @given(st.integers(1, 3000), st.integers(8, 100), st.integers(0, 2**32))

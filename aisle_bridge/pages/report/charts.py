@@ -1,7 +1,7 @@
 """Arranges a run's series into the groups of charts that static/timeline.js draws."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import batched
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from aisle_bridge.lockstep.messages import BRIDGE
 from aisle_bridge.lockstep.outcomes import Episode
+from aisle_bridge.pages.report.legend import Legend
 from aisle_bridge.pages.report.series import MAX_PLOTTED, PortSeries, Samples, Series
 from aisle_bridge.runs.recording.manifest import Manifest
 from aisle_bridge.sim.sensors.sensor import Column
@@ -16,7 +17,6 @@ from aisle_bridge.sim.sensors.sensor import Column
 MAX_LINES = 8
 """In one chart: as many as there are colours."""
 
-type Columns = Sequence[Column]
 type Json = dict[str, Any]
 
 
@@ -27,14 +27,12 @@ class Line(NamedTuple):
 
 
 class Charts:
-    """`columns` describes the bridge's ports and commands, as far as they are known."""
-
-    def __init__(self, manifest: Manifest, series: Series, columns: Mapping[str, Columns]) -> None:
+    def __init__(self, manifest: Manifest, series: Series, legend: Legend) -> None:
         self.tables: list[Json] = []
         """Where each table lies in `numbers`."""
         self.numbers = bytearray()
         self.thinned = False
-        self._manifest, self._series, self._columns = manifest, series, columns
+        self._manifest, self._series, self._legend = manifest, series, legend
         self._table_of: dict[Samples, int] = {}
 
     def groups(self, episodes: Sequence[Episode]) -> list[Json]:
@@ -49,20 +47,12 @@ class Charts:
         return [group for group in groups if group["charts"]]
 
     def _joints(self) -> Iterator[Json]:
-        series, edge = self._series, self._manifest.graph.bridge.inputs.get("joint_cmd")
-        measured, sent = series.joints, edge and series.ports.get((edge.node, edge.port))
-        if not measured.finish()[0].size:  # The recording has them apart from the ports only for env 0.
-            if not (state := series.ports.get((BRIDGE, "joint_state"))):
-                return
-            measured = state.samples
-        names = self._manifest.joints
-        units, command_units = (self._units(port, len(names)) for port in ("joint_state", "joint_cmd"))
-        for index, name in enumerate(names):
-            lines = [Line("measured", self._table(measured), index)]
-            # A velocity or an effort does not belong on a position's axis. Its own port shows it.
-            if sent and sent.size == len(names) and command_units[index] == units[index]:
-                lines.append(Line("commanded", self._table(sent.samples), index))
-            yield _chart(name, units[index], lines)
+        series, inputs = self._series, self._manifest.graph.bridge.inputs
+        for column, joint in enumerate(self._legend.joints if series.joints.finish()[0].size else ()):
+            lines, edge = [Line("measured", self._table(series.joints), column)], inputs.get(joint.command_port)
+            if edge and (sent := series.ports.get((edge.node, edge.port))) and joint.index < sent.size:
+                lines.append(Line("commanded", self._table(sent.samples), joint.index))
+            yield _chart(joint.name, joint.unit, lines)
 
     def _metrics(self, episodes: Sequence[Episode]) -> Iterator[Json]:
         samples: defaultdict[str, Samples] = defaultdict(lambda: Samples(1, len(episodes) + 4))
@@ -94,16 +84,12 @@ class Charts:
             summary += f", with their text up to {port.notes[-1][0]:g} s"
         return _group(f"{sender}/{name}", summary, charts) | {"notes": port.notes}
 
-    def _columns_of(self, sender: str, name: str, port: PortSeries) -> Columns:
+    def _columns_of(self, sender: str, name: str, port: PortSeries) -> Sequence[Column]:
         """A node's port takes those of the bridge's input that it feeds, or that has its name."""
         fed = {(edge.node, edge.port): to for to, edge in self._manifest.graph.bridge.inputs.items()}
-        if len(known := self._columns.get(fed.get((sender, name), name), ())) == port.size:
+        if len(known := self._legend.columns.get(fed.get((sender, name), name), ())) == port.size:
             return known
         return [Column(label, "") for label in port.names or [f"[{index}]" for index in range(port.size)]]
-
-    def _units(self, port: str, count: int) -> list[str]:
-        units = [column.unit for column in self._columns.get(port, ())]
-        return units if len(units) == count else [""] * count
 
     def _table(self, samples: Samples) -> int:
         if samples not in self._table_of:

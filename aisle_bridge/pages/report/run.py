@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.outcomes import Episode, count_episodes
-from aisle_bridge.pages.report.charts import Charts, Columns
+from aisle_bridge.pages.report.charts import Charts
 from aisle_bridge.pages.report.document import (
     Html,
     Tone,
@@ -23,6 +23,7 @@ from aisle_bridge.pages.report.document import (
     table,
     tag,
 )
+from aisle_bridge.pages.report.legend import Legend
 from aisle_bridge.pages.report.series import series_of
 from aisle_bridge.pages.report.timing import timing
 from aisle_bridge.runs.recording.reader import Recording
@@ -72,10 +73,10 @@ class Footage(NamedTuple):
     mp4: bytes = b""
 
 
-def run_page(recording: Recording, excerpt: Excerpt, footage: Footage, columns: Mapping[str, Columns]) -> bytes:
+def run_page(recording: Recording, excerpt: Excerpt, footage: Footage, legend: Legend) -> bytes:
     manifest, dt = recording.manifest, recording.manifest.bridge_info["dt"]
     shown = [episode for episode in recording.episodes if _overlaps(episode, excerpt)]
-    charts = Charts(manifest, series_of(manifest, excerpt.turns(recording), excerpt.env), columns)
+    charts = Charts(manifest, series_of(manifest, excerpt.turns(recording), excerpt.env, legend), legend)
     groups = charts.groups(shown)
     failed = [episode.end_s - dt for episode in shown if episode.status == "fail"]
     data = {

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisle_bridge.lockstep.messages import BRIDGE, Message
+from aisle_bridge.pages.report.legend import Legend
 from aisle_bridge.runs.recording.manifest import Manifest
 from aisle_bridge.runs.recording.turns import Turn
 from aisle_bridge.runs.replay.playback import values_for_env
@@ -99,18 +100,20 @@ class Series:
     participants: list[str]
 
 
-def series_of(manifest: Manifest, turns: Iterable[Turn], env: int) -> Series:
+def series_of(manifest: Manifest, turns: Iterable[Turn], env: int, legend: Legend) -> Series:
     participants = [name for name, node in manifest.graph.nodes.items() if node.outputs]
     budget = MAX_VALUES // (8 + sum(len(node.outputs) for node in manifest.graph.nodes.values()))
 
     def samples(width: int) -> Samples:
         return Samples(width, min(MAX_SAMPLES, budget // width))
 
-    series = Series(samples(len(manifest.joints) or 1), {}, samples(len(participants) or 1), participants)
+    series = Series(samples(len(legend.joints) or 1), {}, samples(len(participants) or 1), participants)
     for turn in turns:
         time, work = turn.stamp.sim_time_ns / 1e9, turn.work_ns()
         series.wall_ms.add(time, [work.get(name, 0) / 1e6 for name in participants] or [0])
-        if not env and manifest.joints and (joints := turn.joints(len(manifest.joints))) is not None:
+        if legend.coordinates and turn.stamp.turn:
+            series.joints.add(time, turn.state[env].take(legend.coordinates))
+        elif not env and legend.joints and (joints := turn.joints(len(manifest.joints))) is not None:
             series.joints.add(time, joints.copy())
         for sender in turn.senders:
             for message in mark.messages if (mark := turn.mark(sender)) else ():

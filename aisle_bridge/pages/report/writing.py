@@ -10,6 +10,7 @@ from urllib.parse import quote
 from aisle_bridge.errors import AisleError
 from aisle_bridge.pages.report.campaign import campaign_page, comparison_page
 from aisle_bridge.pages.report.footage import footage
+from aisle_bridge.pages.report.legend import Legend
 from aisle_bridge.pages.report.run import Excerpt, Footage, has_video, run_page
 from aisle_bridge.pages.report.variants import Links, Variant, succeeded
 from aisle_bridge.runs.campaign.results import read_campaign
@@ -27,18 +28,18 @@ def write_run_report(
 ) -> dict[str, Any]:
     """Without `out` it goes beside the recording. If the scene cannot be built, it lacks its video and its units."""
     shown, film = excerpt.within(recording), Footage("No video was asked for.")
-    columns = {}
+    legend = Legend.without_scene(recording.manifest)
     try:
         playback = scenes.playback(recording)
-        columns = {port: playback.scene.columns(port) for port in (*playback.scene.sensors, *playback.scene.actuators)}
+        legend = Legend.of(playback.scene)
         film = footage(playback, shown) if video else film
     except AisleError as error:
-        film = Footage(f"There is no video{'' if columns else ', and the plots have no units'}: {error}.")
+        film = Footage(f"There is no video{'' if legend.columns else ', and the plots have no units'}: {error}.")
     if not out:
         out = recording.path.with_name(_file_name(recording, excerpt))
         if not film.mp4 and out.is_file() and has_video(out.read_bytes()):
             out = out.with_stem(f"{out.stem}-no-video")
-    _replace(out, run_page(recording, shown, film, columns))
+    _replace(out, run_page(recording, shown, film, legend))
     return {"ok": True, "report": str(out), "video": bool(film.mp4), "note": film.note}
 
 

@@ -69,7 +69,7 @@ class _BagExport:
     def write_scene(self, folder: Path, final: Path) -> None:
         """Writes the latched messages."""
         scene, tree = self._scene, self._topics.tree
-        self._playback.show(next(turn for turn in self._playback.recording.turns() if turn.stamp.turn), self._env)
+        self._playback.show(self._playback.first_turn, self._env)
         for robot in scene.config.all_robots:
             urdf = urdf_of(scene.file, robot) or display_urdf(scene, robot, self._shapes, tree, folder, final)
             self._bag.write(

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,10 @@ class Playback:
     def __init__(self, recording: Recording, scene: Scene) -> None:
         if recording.length < 2:
             raise AisleError(f"the run in {recording.path} ended before its scene had a state")
+        self.first_turn = next(islice(recording.turns(), 1, None))
+        """The first that has a state."""
+        if self.first_turn.state.shape[1] != scene.state().shape[1]:
+            raise AisleError(f"the scene has other joints or objects than the run in {recording.path} had")
         self.recording, self.scene = recording, scene
         self._contract = replace(scene.contract, n_envs=recording.manifest.n_envs)
         self._last_reset: tuple[int, int] | None = None
@@ -56,8 +61,6 @@ class Playback:
         if (index := bisect_left(resets, (turn, 0)) - 1) >= 0 and (env, index) != self._last_reset:
             self._last_reset = env, index
             self.scene.reset({0: resets[index][1]})
-        if state.shape != self.scene.state().shape[1:]:
-            raise AisleError(f"the scene has other joints or objects than the run in {self.recording.path} had")
         self.scene.show(state[None])
 
     @cached_property
