@@ -56,22 +56,27 @@ def test_replay_goes_ahead_when_only_this_packages_code_has_changed(tmp_path):
     assert aisle("replay", older)["error"]["code"] == "ENV_HASH_MISMATCH"
 
 
-@pytest.mark.parametrize("where", ["robot", "object"])
-def test_a_xacro_by_any_name_is_only_expanded_when_the_user_names_the_scene(tmp_path, monkeypatch, where):
+@pytest.mark.parametrize("file", ["cart.urdf", "trolley.urdf"])
+def test_a_xacro_is_read_from_the_recording_and_only_runs_when_the_user_names_the_scene(tmp_path, monkeypatch, file):
     trolley = {"trolley": {"file": "trolley.urdf", "pos": [0, -1, 0], "fixed": True}}
-    graph = cart_project(tmp_path, scene={"objects": SCENE["objects"] | trolley})
-    (tmp_path / "trolley.urdf").write_text(URDF)
-    macro = '<robot name="cart" xmlns:xacro="http://www.ros.org/wiki/xacro"><xacro:property name="a" value="1"/>'
-    (tmp_path / ("cart.urdf" if where == "robot" else "trolley.urdf")).write_text(
-        URDF.replace('<robot name="cart">', macro)
-    )
-    _, run = record(graph)
-    assert aisle("replay", run.path, "--scene", tmp_path / "scene.yaml")["ok"]
+    graph = cart_project(work := tmp_path / "work", scene={"objects": SCENE["objects"] | trolley})
+    (work / "trolley.urdf").write_text(URDF)
+    (work / "body.urdf").write_text(URDF)
+    include = '<xacro:include filename="body.urdf"/>'
+    (work / file).write_text(f'<robot name="cart" xmlns:xacro="http://www.ros.org/wiki/xacro">{include}</robot>')
+    edited(record(graph)[1], work / "run" / "older.mcap", lambda manifest: manifest.expansions.clear())
+    moved = work.rename(tmp_path / "moved")
+    assert aisle("replay", moved / "run" / "older.mcap", "--scene", moved / "scene.yaml")["ok"]
 
-    monkeypatch.setattr("xacro.process_file", lambda *_, **__: pytest.fail("the xacro was expanded"))
+    monkeypatch.setattr("xacro.process_file", lambda *_, **__: pytest.fail("the xacro was run"))
+    replayed = aisle("replay", moved / "run")
+    assert (replayed["ok"], replayed["changes"]) == (True, [])
+    assert aisle("report", moved / "run")["video"]
     export = "export", "--format", "lerobot", "--out", tmp_path / "dataset"
     for command in (["replay"], ["report"], export):
-        assert "can run code" in json.dumps(aisle(*command, run.path))
+        assert "can run code" in json.dumps(aisle(*command, moved / "run" / "older.mcap"))
+    (moved / "body.urdf").write_text(URDF.replace('effort="1000"', 'effort="1"'))
+    assert "has changed since the run" in aisle("replay", moved / "run", "--allow-changes")["error"]["message"]
 
 
 def test_a_stacks_command_is_never_started(tmp_path):

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from aisle_bridge.sim.description.robot import UNLIMITED
-from aisle_bridge.sim.description.robot_file import locate, read_description, runs_code
+from aisle_bridge.sim.description.robot_file import locate, read_description
 from aisle_bridge.sim.description.source import RobotFileError
 
 from .rig import block, joint, link, pendulum, urdf, write
@@ -112,7 +112,8 @@ def test_a_urdf_that_holds_xacro_is_expanded_from_an_installed_package(tmp_path,
     urdf(share / "urdf/limb.urdf", link("arm"), joint("elbow", "base", "arm"))
     urdf(share / "urdf/bot.urdf", link("base"), '<xacro:include filename="$(find bot)/urdf/limb.urdf"/>')
     path = locate("package://bot/urdf/bot.urdf", tmp_path / "elsewhere")
-    assert list(read_description(path, {}).joints) == ["elbow"] and runs_code(path)
+    found = read_description(path, {})
+    assert (list(found.joints), list(found.expansion.documents)) == (["elbow"], ["bot.urdf", "limb.urdf"])
 
 
 def test_what_is_not_simulated_or_not_taken_as_written_is_listed(tmp_path):

@@ -20,6 +20,7 @@ from aisle_bridge.lockstep.messages import encode_meta
 from aisle_bridge.lockstep.outcomes import Episode, EpisodeResult
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.sim.description.robot import XacroExpansion
 
 FORMAT = "1"
 FILE_NAME = "run.mcap"
@@ -122,12 +123,19 @@ class Manifest(BaseModel):
     scene: dict[str, Any]
     scene_files: dict[str, FileLocation]
     """The robot's file and the meshes, by the paths that the scene gives. Those that Genesis ships are left out."""
+    expansions: dict[str, XacroExpansion] = {}
+    """What each xacro gave, by its place in the scene. The first release did not record it."""
     setup: Setup
     calibration_sha256: str
     bridge_info: dict[str, Any]
     first_frame: bool = False
     """Whether each camera gave a frame with an episode's first state. The first release did not."""
     followed: Followed | None = None
+
+    @property
+    def title(self) -> str:
+        """The graph's name, or its folder's if it is just `graph`, as in most projects."""
+        return (self.name == "graph" and Path(self.graph_file.absolute).parent.name) or self.name
 
     @field_validator("graph", mode="before")
     @classmethod
@@ -162,6 +170,7 @@ class Manifest(BaseModel):
             scene_files={
                 name: FileLocation.of(file, settings.out) for name, file in project.scene.named_files().items()
             },
+            expansions=project.scene.expansions(),
             setup=Setup.of(loaded),
             calibration_sha256=hashlib.sha256(encode_meta(info["calibration"]).encode()).hexdigest(),
             bridge_info=info,

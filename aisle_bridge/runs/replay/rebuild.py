@@ -34,7 +34,7 @@ def recorded_project(recording: Recording, scene: SceneFile | None = None) -> Pr
 def recorded_scene(
     recording: Recording, scene_file: Path | None = None, n_envs: int | None = None, engine: EngineName | None = None
 ) -> SceneFile:
-    """The run's scene, which refuses to expand a xacro, or else the user's `scene_file` on the run's engine."""
+    """The run's scene, which never runs a xacro, or else the user's `scene_file` on the run's engine."""
     manifest = recording.manifest
     if scene_file:
         ran_on: EngineName = "mujoco" if manifest.scene.get("engine") == "mujoco" else "genesis"
@@ -84,7 +84,8 @@ def _parse_scene(recording: Recording, n_envs: int | None, engine: EngineName | 
         text = json.dumps(recording.manifest.scene, ensure_ascii=False)
         (path := Path(folder) / "recorded-scene.json").write_text(text, "utf-8")
         try:
-            scene = SceneFile(path, n_envs, engine=engine, moved=scene_files(recording), allow_xacro=False)
+            moved, expansions = scene_files(recording), recording.manifest.expansions
+            scene = SceneFile(path, n_envs, engine=engine, moved=moved, expansions=expansions)
         except FileError as error:
             causes = "; ".join(problem.message for problem in error.problems)
             raise EnvHashMismatch(f"this release cannot build the run's scene: {causes}") from None

@@ -10,6 +10,16 @@ type Control = Literal["position", "velocity", "effort"]
 type Range = tuple[float, float]
 
 UNLIMITED: Range = (-inf, inf)
+
+
+class XacroExpansion(NamedTuple):
+    """What a xacro gave. A recording keeps it, so that its robot can be read again without running any code."""
+
+    xml: str
+    documents: dict[str, str]
+    """The SHA-256 of the xacro and of each file that it includes, by their paths from its folder."""
+
+
 WORLD_LINK = "world_link"
 """The link that carries what a file puts into the world itself."""
 
@@ -67,6 +77,7 @@ class Description:
     """The IMUs and lidars that it declares, as entries of a scene file."""
     cameras: Mapping[str, dict[str, Any]] = field(default_factory=dict)
     """Likewise."""
+    expansion: XacroExpansion | None = None
     prefix: str = ""
     """What its names of links and joints have in front of those in `xml`."""
 

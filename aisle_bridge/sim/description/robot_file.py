@@ -1,7 +1,9 @@
 """Tells the formats apart by their contents, and expands xacro."""
 
+import hashlib
+import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -13,11 +15,13 @@ from xml.parsers.expat import ExpatError
 from aisle_bridge.errors import AisleError, suggest
 from aisle_bridge.patching import replaced
 from aisle_bridge.sim.description.packages import ADVICE, find_asset, find_package
-from aisle_bridge.sim.description.robot import Description
+from aisle_bridge.sim.description.robot import Description, XacroExpansion
 from aisle_bridge.sim.description.source import MAX_LINKS, RobotFileError, read_xml, with_companions
 from aisle_bridge.sim.description.urdf import read_urdf
 
 GENESIS_ASSETS = "genesis://"
+
+type XacroExpander = Callable[[Path, Mapping[str, str]], XacroExpansion]
 
 
 def locate(name: str, folder: Path) -> Path:
@@ -39,10 +43,12 @@ def locate(name: str, folder: Path) -> Path:
     return path
 
 
-def read_description(path: Path, args: Mapping[str, str], fixed: bool | None = None) -> Description:
-    """Raises RobotFileError."""
+def read_description(
+    path: Path, args: Mapping[str, str], fixed: bool | None = None, expand: XacroExpander | None = None
+) -> Description:
+    """`expand` is called for a xacro, in place of running it. Raises RobotFileError."""
     try:
-        found = _read(path, args, fixed)
+        found = _read(path, args, fixed, expand or _expand)
     except RecursionError:
         raise RobotFileError(f"{path} is nested more than {sys.getrecursionlimit() // 2} levels deep") from None
     if len(found.links) > MAX_LINKS:
@@ -51,21 +57,29 @@ def read_description(path: Path, args: Mapping[str, str], fixed: bool | None = N
     return replace(found, files=list(dict.fromkeys(files)))
 
 
-def runs_code(path: Path) -> bool:
-    """Whether reading this robot file could run code, as a xacro can, whatever its name ends in."""
-    return _is_xacro(path, read_xml(path))
+def recorded_expansion(recorded: XacroExpansion | None, path: Path, args: Mapping[str, str]) -> XacroExpansion:
+    """For `read_description`, when a recording names the file. A xacro can run code, so it is never expanded then."""
+    if recorded and recorded.documents == _hashes(path, _documents(path, recorded)):
+        return recorded
+    cause = "has changed since the run" if recorded else "is not in the recording"
+    raise RobotFileError(f"{path} is a xacro that {cause}. It can run code, so name the scene yourself: --scene FILE")
 
 
-def _is_xacro(path: Path, root: Element) -> bool:
-    return path.suffix.lower() == ".xacro" or any("xacro" in element.tag for element in root.iter())
-
-
-def _read(path: Path, args: Mapping[str, str], fixed: bool | None) -> Description:
-    root, documents = read_xml(path), [path]
-    if _is_xacro(path, root):
-        root, documents = _expand(path, args)
-    elif args:
+def _read(path: Path, args: Mapping[str, str], fixed: bool | None, expand: XacroExpander) -> Description:
+    root = read_xml(path)
+    if path.suffix.lower() == ".xacro" or any("xacro" in element.tag for element in root.iter()):
+        expansion = expand(path, args)
+        try:
+            root = ElementTree.fromstring(expansion.xml)
+        except ElementTree.ParseError as error:
+            raise RobotFileError(f"{path} gave no well-formed XML: {error}") from None
+        return replace(_read_root(root, path, _documents(path, expansion), fixed), expansion=expansion)
+    if args:
         raise RobotFileError(f"{path} is no xacro, so it takes no arguments")
+    return _read_root(root, path, [path], fixed)
+
+
+def _read_root(root: Element, path: Path, documents: list[Path], fixed: bool | None) -> Description:
     if root.tag == "robot":
         return read_urdf(root, path, documents)
     if root.tag == "mujoco":
@@ -75,7 +89,7 @@ def _read(path: Path, args: Mapping[str, str], fixed: bool | None) -> Descriptio
     raise RobotFileError(f"{path} starts with <{root.tag}>; a URDF starts with <robot>, and an MJCF with <mujoco>")
 
 
-def _expand(path: Path, args: Mapping[str, str]) -> tuple[Element, list[Path]]:
+def _expand(path: Path, args: Mapping[str, str]) -> XacroExpansion:
     import xacro
     from xacro import substitution_args
 
@@ -93,4 +107,18 @@ def _expand(path: Path, args: Mapping[str, str]) -> tuple[Element, list[Path]]:
     texts = b"".join(document.read_bytes() for document in documents)
     if unused := [name for name in args if name.encode() not in texts]:
         raise RobotFileError(f"{path} takes no argument '{unused[0]}'")
-    return ElementTree.fromstring(document.toxml()), documents
+    return XacroExpansion(document.toxml(), _hashes(path, documents))
+
+
+def _hashes(path: Path, documents: Iterable[Path]) -> dict[str, str]:
+    folder = path.parent.resolve()
+    return {
+        os.path.relpath(file.parent.resolve() / file.name, folder): hashlib.sha256(file.read_bytes()).hexdigest()
+        for file in documents
+        if file.is_file()
+    }
+
+
+def _documents(path: Path, expansion: XacroExpansion) -> list[Path]:
+    included = (name for name in expansion.documents if name != path.name)
+    return [path, *(Path(os.path.normpath(path.parent.resolve() / name)) for name in included)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,8 @@ from aisle_bridge.sim.description.draws import Draw, Place, read_draw, with_valu
 from aisle_bridge.sim.description.file_checks import file_mistakes
 from aisle_bridge.sim.description.parts import Part, assembled
 from aisle_bridge.sim.description.randomize import realised
-from aisle_bridge.sim.description.robot import Description
-from aisle_bridge.sim.description.robot_file import GENESIS_ASSETS, locate, read_description, runs_code
+from aisle_bridge.sim.description.robot import Description, XacroExpansion
+from aisle_bridge.sim.description.robot_file import GENESIS_ASSETS, locate, read_description, recorded_expansion
 from aisle_bridge.sim.description.robot_schema import prefix_of
 from aisle_bridge.sim.description.schema import EngineName, SceneConfig, place_of
 from aisle_bridge.sim.description.source import RobotFileError, with_companions
@@ -27,8 +27,8 @@ __all__ = ["GENESIS_ASSETS", "SceneConfig", "SceneFile", "builtin_scenes"]
 class SceneFile:
     """A checked scene, and where it came from. `n_envs`, `engine` and `substeps` replace the file's.
 
-    For a scene from a recording, `moved` says where each file that it names is now, and `allow_xacro` keeps it from
-    running code.
+    For a scene from a recording, `moved` says where each file that it names is now, and `expansions` takes the
+    place of its xacros, so that it runs no code.
     """
 
     def __init__(
@@ -39,9 +39,9 @@ class SceneFile:
         engine: EngineName | None = None,
         substeps: int | None = None,
         moved: Mapping[str, str] | None = None,
-        allow_xacro: bool = True,
+        expansions: Mapping[str, XacroExpansion] | None = None,
     ) -> None:
-        self.source, self._moved, self._allow_xacro = YamlFile(path), moved or {}, allow_xacro
+        self.source, self._moved, self._recorded = YamlFile(path), moved or {}, expansions
         self.source.data = _extended(self.source)
         match self.source.data:
             case {"embodiment": str(name), "robot": dict(robot)} if "file" not in robot and name in builtin_scenes():
@@ -112,9 +112,11 @@ class SceneFile:
         """Reads and checks all the files that the scene names. The keys do not depend on where those lie."""
         groups = {at[:2]: list(with_companions(self.path_at(at).absolute())) for at in self._named if at[-1] != "file"}
         groups = {part.at: part.description.files for part in self.parts} | groups
-        return {
-            "/".join(map(str, (*at, index))): file for at, files in groups.items() for index, file in enumerate(files)
-        }
+        return {_key((*at, index)): file for at, files in groups.items() for index, file in enumerate(files)}
+
+    def expansions(self) -> dict[str, XacroExpansion]:
+        """What each xacro of the scene gave."""
+        return {_key(part.at): found for part in self.parts if (found := part.description.expansion)}
 
     @contextmanager
     def blaming(self, at: Location) -> Iterator[None]:
@@ -130,9 +132,9 @@ class SceneFile:
     def _read(self, section: Place, args: Mapping[str, str], fixed: bool) -> Description:
         path = self.path_at(at := (*section, "file"))
         with self.blaming(at):
-            if not self._allow_xacro and runs_code(path):
-                raise RobotFileError(f"{path} is a xacro, which can run code, so name the scene yourself: --scene FILE")
-            return read_description(path, args, fixed)
+            if self._recorded is None:
+                return read_description(path, args, fixed)
+            return read_description(path, args, fixed, partial(recorded_expansion, self._recorded.get(_key(section))))
 
     def _parsed(self) -> SceneConfig:
         draws: dict[Place, Draw] = {}
@@ -155,6 +157,10 @@ class SceneFile:
 
 def builtin_scenes() -> dict[str, Path]:
     return {path.stem: path for path in (CONFIG_DIR / "scenes").glob("*.yaml")}
+
+
+def _key(at: Place) -> str:
+    return "/".join(map(str, at))
 
 
 def _outermost(end: Any, values: list[Any]) -> Any:
