@@ -45,3 +45,10 @@ def visit(browser):
 
 def fits_the_screen(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def cut_off_tables(page):
+    """The ids of those that have to be scrolled sideways."""
+    return page.locator("table").evaluate_all(
+        "all => all.filter(it => it.offsetWidth > it.parentElement.clientWidth).map(it => it.id)"
+    )

@@ -73,12 +73,12 @@ def _filling(out: Path) -> Iterator[Path]:
 
 def _describe(done: Mapping[str, Any]) -> str:
     if "episodes" in done:
-        lines = [f"Wrote    {done['episodes']} episodes, {done['frames']} frames at {done['fps']} a second"]
-        lines += [f"Left out {done['left_out']} episodes that failed or did not finish"] * bool(done["left_out"])
+        lines = [f"Wrote    {done['episodes']} episode(s), {done['frames']} frames at {done['fps']} a second"]
+        lines += [f"Left out {done['left_out']} episode(s) that failed or did not finish"] * bool(done["left_out"])
     else:
         lines = [f"Wrote    {sum(done['topics'].values())} messages on {len(done['topics'])} topics"]
     if done["not_kept"]:
-        lines.append(f"Missing  {done['not_kept']} runs that the campaign did not keep; --keep all keeps every one")
+        lines.append(f"Missing  {done['not_kept']} run(s) that the campaign did not keep; --keep all keeps every one")
     if done["changes"]:
         lines.append(f"Changed  since the run, so images may differ: {', '.join(done['changes'])}")
     return "\n".join([*lines, f"Files    {done['out']}"])

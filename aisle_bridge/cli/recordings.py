@@ -64,7 +64,7 @@ def replay(
             except ModuleNotFoundError as error:
                 raise AisleError(f"{error}; --ros needs a sourced ROS 2 workspace") from None
         live = stack.enter_context(closing(ViewOption(view)))
-        live.start(recording.manifest.name)
+        live.start(recording.manifest.title)
         alone = NodeReplay(recording, node, where) if node else None
         loaded, changes = None, []
         if not alone or alone.needs_scene:

@@ -3,7 +3,7 @@
 from random import Random
 
 import pytest
-from browser import PHONE, fits_the_screen
+from browser import PHONE, cut_off_tables, fits_the_screen
 from playwright.sync_api import expect
 from runs.cart import SCENE, cart_project
 from runs.rig import aisle
@@ -58,6 +58,7 @@ def test_a_campaign_shows_rates_labels_spreads_and_the_value_on_which_success_de
         expect(first.locator(".readout")).to_contain_text(text)
     expect(page.locator("#by-lid tbody tr")).to_have_count(2)
     assert fits_the_screen(page)
+    assert set(cut_off_tables(page)) <= {"metrics", "differences"}
 
 
 def test_a_comparison_shows_the_difference_and_the_seeds_that_flipped(tmp_path, visit):
@@ -68,6 +69,7 @@ def test_a_comparison_shows_the_difference_and_the_seeds_that_flipped(tmp_path, 
     assert cells(page, "differences", "success")[1::3][:2] == ["worse", f"{-lost / 200:.1%}"]
     expect(page.locator("#flipped tbody tr.bad")).to_have_count(lost)
     assert fits_the_screen(page)
+    assert set(cut_off_tables(page)) <= {"metrics", "differences"}
 
 
 def test_a_sweep_shows_success_by_parameter_and_links_to_a_kept_runs_report(tmp_path, visit):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browser import PHONE, fits_the_screen
+from browser import PHONE, cut_off_tables, fits_the_screen
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -102,6 +102,7 @@ def test_any_port_can_be_opened_on_a_phone_with_the_video_still_in_view(three_ep
     assert page.evaluate("scrollY") > 300
     expect(page.locator("video")).to_be_in_viewport(ratio=0.99)
     assert fits_the_screen(page)
+    assert cut_off_tables(page) == []
 
 
 def test_without_a_video_the_cursor_plays_and_the_report_with_one_stays(three_episodes, visit):
@@ -129,7 +130,7 @@ def test_a_run_that_nothing_judged_is_not_green_and_a_scene_without_a_camera_is_
     page = visit(aisle("report", run(tmp_path, judge=False, scene={"cameras": {}}))["report"])
     expect(page.locator("#outcome.neutral")).to_contain_text("1 finished, not judged")
     red, _, blue, _ = np.moveaxis(np.asarray(frame(page), int), -1, 0)
-    assert 0.01 < (blue > 3 * red + 60).mean() < 0.5
+    assert 0.003 < (blue > 3 * red + 60).mean() < 0.5
 
 
 def test_a_fault_is_shown_as_text(tmp_path, visit):

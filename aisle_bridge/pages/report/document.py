@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import json
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -35,12 +36,12 @@ def join(parts: Iterable[object]) -> Html:
 
 
 def row(*cells: object, **attributes: object) -> Html:
-    return tag("tr", *(tag("td", cell) for cell in cells), **attributes)
+    return tag("tr", *(_cell("td", cell) for cell in cells), **attributes)
 
 
 def table(name: str, heads: Sequence[str], rows: Iterable[Html]) -> Html:
     """A table that scrolls by itself if it is wider than the screen."""
-    head = tag("thead", tag("tr", *(tag("th", text) for text in heads)))
+    head = tag("thead", tag("tr", *(_cell("th", text) for text in heads)))
     return tag("div", tag("table", head, tag("tbody", *rows), id=name), class_="scrolls")
 
 
@@ -86,6 +87,12 @@ def document(title: str, body: Iterable[object], script: str, data: Any, numbers
 def payload(name: str, content: bytes) -> Html:
     """Bytes for the page's script. As base64, no text in them can end the element."""
     return Html(f'<script type="text/plain" id="{name}">{b64encode(content).decode()}</script>')
+
+
+def _cell(name: str, content: object) -> Html:
+    """On a phone, a long name or path may break anywhere. A number never does."""
+    words = re.sub("<[^>]*>", "", content).split() if isinstance(content, str) else ()
+    return tag(name, content, class_="long" if any(len(word) > 14 for word in words) else None)
 
 
 def _read(*files: Path) -> str:

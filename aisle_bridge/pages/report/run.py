@@ -110,7 +110,7 @@ def run_page(recording: Recording, excerpt: Excerpt, footage: Footage, legend: L
         ),
         bool(footage.mp4) and payload(VIDEO_ID, footage.mp4),
     )
-    return document(f"{manifest.name}, seed {manifest.seed}", body, "timeline.js", data, bytes(charts.numbers))
+    return document(f"{manifest.title}, seed {manifest.seed}", body, "timeline.js", data, bytes(charts.numbers))
 
 
 def has_video(page: bytes) -> bool:

@@ -11,6 +11,7 @@ from aisle_bridge.pages.report.document import Html, Tone, note, number, row, se
 from aisle_bridge.pages.report.rates import RATE_HEADS, rate_cells
 from aisle_bridge.runs.campaign.jobs import FINISHED, SUCCESS
 from aisle_bridge.runs.campaign.results import wilson
+from aisle_bridge.runs.episode_table import flattened
 
 MAX_ROWS, MAX_CHARTS, MAX_SERIES = 1000, 24, 8
 MAX_BINS, MIN_RUNS_IN_BIN = 8, 8
@@ -97,7 +98,7 @@ def draws(variants: Sequence[Variant], charts: list[Json]) -> Html | None:
     samples: defaultdict[str, dict[str, list[tuple[Any, bool]]]] = defaultdict(lambda: defaultdict(list))
     for variant in variants[:MAX_SERIES]:
         for run in variant.runs if variant.results["judged"] else ():
-            for name, value in _flattened(run["drawn"]):
+            for name, value in flattened(run["drawn"]):
                 samples[name][variant.name].append((value, succeeded(run)))
     varied = {name: groups for name, groups in samples.items() if len(_distinct(groups)) > 1}
     tables = []
@@ -170,14 +171,6 @@ def _histogram(name: str, groups: Mapping[str, Sequence[float]]) -> Json:
     edges = np.linspace(low, high, min(max(round(len(every) ** 0.5), 5), 40) + 1)
     series = [{"label": label, "counts": np.histogram(values, edges)[0].tolist()} for label, values in groups.items()]
     return {"kind": "histogram", "into": "histograms", "title": name, "edges": edges.tolist(), "series": series}
-
-
-def _flattened(drawn: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    for name, value in drawn.items():
-        if isinstance(value, list):
-            yield from _flattened({f"{name}[{index}]": each for index, each in enumerate(value)})
-        else:
-            yield name, value
 
 
 def _distinct(groups: Mapping[str, Sequence[tuple[Any, bool]]]) -> list[Any]:

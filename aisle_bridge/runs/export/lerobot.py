@@ -39,7 +39,7 @@ def export_lerobot(
             if not episodes:
                 continue
             playback = scenes.playback(recording)
-            scene, name = playback.scene, recording.manifest.name
+            scene, name = playback.scene, recording.manifest.title
             fps = _checked_fps(scene, fps)
             with closing(EpisodeSampler(playback, episodes, fps)) as sampler:
                 vectors = _vectors(sampler)
