@@ -50,8 +50,8 @@ class Charts:
         series, inputs = self._series, self._manifest.graph.bridge.inputs
         for column, joint in enumerate(self._legend.joints if series.joints.finish()[0].size else ()):
             lines, edge = [Line("measured", self._table(series.joints), column)], inputs.get(joint.command_port)
-            if edge and (sent := series.ports.get((edge.node, edge.port))) and joint.index < sent.size:
-                lines.append(Line("commanded", self._table(sent.samples), joint.index))
+            if edge and (sent := series.ports.get((edge.node, edge.port))) and joint.place < sent.size:
+                lines.append(Line("commanded", self._table(sent.samples), joint.place))
             yield _chart(joint.name, joint.unit, lines)
 
     def _metrics(self, episodes: Sequence[Episode]) -> Iterator[Json]:

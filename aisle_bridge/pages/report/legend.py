@@ -14,8 +14,8 @@ class PlottedJoint(NamedTuple):
     unit: str
     command_port: str
     """The bridge's input that holds its target position, or nothing if it takes a velocity or an effort."""
-    index: int
-    """Among its robot's joints."""
+    place: int
+    """Its index among its robot's joints."""
 
 
 class Legend(NamedTuple):
