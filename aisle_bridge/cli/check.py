@@ -1,5 +1,6 @@
 """The command that checks a graph: its files, whether it repeats, and whether its result depends on the physics."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -54,13 +55,17 @@ def check(
 
 def _check_files(project: "Project") -> CheckOutcome:
     project.check_classes(name for name, node in project.graph.nodes.items() if node.participant)
-    project.scene.assets()
-    plan, ignored = project.plan, project.scene.ignored
+    plan, ignored = project.plan, []
+    if readable := bool(find_spec("mujoco")):
+        project.scene.assets()
+        ignored = project.scene.ignored
     lines = [
         f"{project.source.path} is valid.",
         f"Participants: {', '.join(plan.flow)}",
         f"Taps: {', '.join(plan.taps) or 'none'}",
     ]
+    if not readable:
+        lines.append("The robot's file was not read, since that needs the extra `mujoco` or `sim`.")
     if ignored:
         lines += ["The simulation ignores these parts of the robot's file:", *map("  {}".format, ignored)]
     return {"ok": True, "participants": plan.flow, "taps": plan.taps, "ignored": ignored}, "\n".join(lines)

@@ -41,7 +41,7 @@ class Finding:
 
 @app.command()
 def doctor(json: JsonFlag = False) -> None:
-    """Show what is installed (Genesis, GL, GPU, ROS, DDS), and how to add the rest. Fails only if a part is broken."""
+    """Show what is installed (the engines, GL, GPU, ROS, DDS), and how to add the rest. Fails only if a part is broken."""
     from concurrent.futures import ThreadPoolExecutor
 
     with reporting(json) as report, ThreadPoolExecutor() as pool:
@@ -66,15 +66,22 @@ def _parts() -> list[Part]:
     distro = os.environ.get("ROS_DISTRO", "jazzy")
     return [
         Part(
+            name="mujoco",
+            needed_for="every scene",
+            module="mujoco",
+            probe="import mujoco, numba; print(f'MuJoCo {mujoco.__version__}, numba {numba.__version__}')",
+            fix=f"{shlex.quote(sys.executable)} -m pip install -c tools/pins.txt '.[mujoco]'  # in a clone",
+        ),
+        Part(
             name="genesis",
-            needed_for="simulation",
+            needed_for="the default engine",
             module="genesis",
             probe="import genesis, torch; print(f'Genesis {genesis.__version__}, torch {torch.__version__}')",
             fix=f"{shlex.quote(sys.executable)} -m pip install -c tools/pins.txt '.[sim]'  # in a clone",
         ),
         Part(
             name="gl",
-            needed_for="simulation",
+            needed_for="Genesis",
             probe=_EGL.format(False),
             fix="sudo apt-get install libegl1 libgl1 libgl1-mesa-dri libxrender1",
         ),

@@ -16,7 +16,7 @@ from aisle_bridge.gym import Outcome, SceneEnv, Task
 
 SCENE, PICK = "AisleScene-v0", "AislePickAndPlace-v0"
 IMAGES = ["joint_state", "rgb_overhead", "depth_overhead", "seg_overhead", "rgb_wrist"]
-LOW = np.float32([-0.1, 0.6, 0, -2.2, 0, 2.4, 0.8, 0.04, 0.04])
+LOW = np.float32([-0.2, 0.5, 0, -2.5, 0, 2.6, 0.8, 0.04, 0.04])
 
 
 @pytest.fixture

@@ -159,7 +159,7 @@ def test_coalesced_commands_are_counted_for_their_env(tmp_path):
 
 def test_cameras_serve_the_envs_that_a_graph_asks_for(tmp_path, desks):
     run = Run(tmp_path, script(FIRST_RESETS, 7), desks, watch=["depth_overhead"], camera_envs=[2, 1])
-    assert [picture.env_id for picture in run.on("depth_overhead")] == [1, 2]
+    assert [picture.env_id for picture in run.on("depth_overhead")] == [1, 2] * 2
     for picture in run.on("depth_overhead"):
         for env in range(3):
             x, y, z = desks.read("oracle_state")[env].reshape(-1, 7)[:, :3].T
@@ -201,10 +201,10 @@ def test_a_step_that_genesis_cannot_keep_finite_names_its_env(desks):
     assert caught.value.envs == [1]
 
 
-def test_a_state_that_the_engine_lets_through_as_nan_names_its_envs():
-    scene = Scene(SceneFile(builtin_scenes()["desk"], 20), KinematicPhysics)
-    scene.apply("joint_cmd", slice(8, None), np.float32(np.nan))
-    with pytest.raises(StepFailed, match=r"in env 8, 9, .*, 17 and 2 more: the state holds NaN"):
+def test_a_step_that_mujoco_cannot_keep_finite_names_its_envs():
+    scene = Scene(SceneFile(builtin_scenes()["desk"], 20, engine="mujoco"))
+    scene.physics.feedforward[8:] = np.nan
+    with pytest.raises(StepFailed, match=r"in env 8, 9, .*, 17 and 2 more: Nan"):
         scene.step()
 
 
@@ -218,7 +218,8 @@ def episodes(folder, turns, count):
 def test_each_env_has_its_own_episodes_and_seeds(tmp_path):
     summary, resets = episodes(tmp_path, [5], 2)
     assert resets == [(0, 0, 10), (0, 1, 11), (0, 2, 12), (0.05, 1, 14), (0.2, 0, 13), (0.2, 2, 15)]
-    assert (summary["episodes"], summary["sim_s"], summary["results"][0]["env_id"]) == (6, 0.4, 1)
+    assert (summary["episodes"], summary["sim_s"]) == (6, 0.4)
+    assert [result["seed"] for result in summary["results"] if result["failure"] != "no_verdict"] == [11]
 
 
 def test_a_verdict_in_the_turn_of_the_timeout_does_not_end_the_next_episode(tmp_path):

@@ -10,9 +10,10 @@ from doubles import KinematicPhysics
 
 from aisle_bridge.lockstep import Participant
 from aisle_bridge.lockstep.participant import RunSettings
-from aisle_bridge.runs.embedded import load, run_on
+from aisle_bridge.runs.embedded import load, run_session
 from aisle_bridge.runs.project import Project
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
+from aisle_bridge.runs.runtime.session import Session
 from aisle_bridge.sim.description.scene_file import SceneFile
 from aisle_bridge.sim.scene import Scene
 
@@ -68,16 +69,13 @@ def on_double(project):
 
 
 class Script(Participant):
-    """Sends `commands[turn]`, a list of (port, values), and keeps all that it is sent in `heard`."""
-
-    heard: dict
+    """Sends `commands[turn]`, a list of (port, values)."""
 
     def __init__(self, commands: dict[int, list]):
         self.commands, self.turn = commands, 0
-        Script.heard = defaultdict(list)
 
     def on_message(self, name, message):
-        self.heard[name].append(message)
+        pass
 
     def on_turn(self):
         for port, values in self.commands.get(self.turn, ()):
@@ -97,6 +95,8 @@ def play(folder, scene, name, observe, commands=None, seconds=1.0, episodes=1, j
         "bridge": {"inputs": {port: f"script/{port}" for port in ports}},
     }
     project = load(write(folder / "graph.yaml", json.dumps(graph)))
-    summary = run_on(LoadedGraph(project, scene), RunSettings(episodes=episodes), jitter)
+    session, heard = Session(LoadedGraph(project, scene), RunSettings(episodes=episodes), jitter), defaultdict(list)
+    session.forward(["bridge"], lambda mark: [heard[message.port].append(message) for message in mark.messages])
+    summary = run_session(session)
     assert summary["ok"], summary
-    return summary, Script.heard
+    return summary, heard

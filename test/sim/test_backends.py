@@ -40,9 +40,10 @@ def test_a_scene_can_be_read_without_the_simulators_libraries():
 def test_a_run_on_mujoco_loads_neither_genesis_nor_torch_nor_gl(tmp_path):
     code = (
         "import sys; from aisle_bridge.runs.embedded import run_graph; "
-        "assert run_graph('demo', engine='mujoco')['successes'] == 1; "
+        "assert run_graph(sys.argv[1], engine='mujoco')['successes'] == 1; "
         "sys.exit(str({'genesis', 'torch', 'quadrants', 'OpenGL'} & sys.modules.keys()))"
     )
     assert (
-        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=tmp_path).stderr == "set()\n"
+        subprocess.run([sys.executable, "-c", code, DEMO_GRAPH], capture_output=True, text=True, cwd=tmp_path).stderr
+        == "set()\n"
     )

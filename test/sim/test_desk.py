@@ -183,8 +183,10 @@ def test_env_hash_covers_all_that_a_scene_imports():
     used = {module for root in roots for module in modules.find_upstream_modules(root)}
     files = bridge_info.declared_files(Project(DEMO_GRAPH))
     hashed = {name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in files}
-    # One words errors. The other parses YAML, whose values are hashed.
-    assert used - hashed == {"aisle_bridge.errors", "aisle_bridge.files"}
+    # One words errors, two parse YAML, whose values are hashed, and two only pass on what others work out.
+    assert used - hashed == {
+        f"aisle_bridge.{name}" for name in ("errors", "files", "yaml_tabs", "array_cache", "patching")
+    }
 
 
 def test_env_hash_covers_what_a_users_verifier_imports(tmp_path):

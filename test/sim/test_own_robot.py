@@ -56,7 +56,7 @@ def test_a_written_project_runs_as_it_is_and_repeats(arm, tmp_path):
 
         scene.reset({0: 0})
         follower = scene.physics.robots[""].other_joints[0].coordinate
-        assert scene.state()[0, follower] == pytest.approx(-2 * 0.4 + 0.1)
+        assert scene.state()[0, follower] == pytest.approx(-2 * 0.375 + 0.1)  # its follower ends the range at 0.55
         seen = {scene.link_names[each - 1] for each in np.unique(scene.render(["seg_front"], 0)["seg_front"]) if each}
         assert seen == {"ground", "cube", "l0", "l1", "l2", "l3", "twin"}
         scene.apply("joint_cmd", 0, target := np.float32([0.25, -0.5, 0.05]))
@@ -169,3 +169,8 @@ def test_the_so101_project_runs_and_its_gripper_and_wrist_camera_are_as_declared
 @pytest.mark.skipif(not REAL, reason="AISLE_SO101_URDF does not name an SO-101's URDF, so a stand-in was tested")
 def test_a_real_so101s_jaw_collides_as_several_parts(so101):
     assert so101.scene.physics.model.mj.body_geomnum[so101.scene.link_names.index("moving_jaw_so101_v1_link")] > 1
+
+
+def test_check_lists_what_the_simulation_leaves_out_of_a_robots_file(arm, tmp_path):
+    write_project(str(arm), tmp_path, {})
+    assert "bras.urdf: <transmission> is not read" in aisle("check", tmp_path / "graph.yaml").stdout

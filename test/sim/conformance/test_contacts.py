@@ -1,4 +1,5 @@
 import math
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -92,10 +93,11 @@ def test_a_light_body_bears_a_heavy_load(build, tmp_path):
     assert run(scene, 1.5, "poses", joint_cmd=[-0.1])[-1, 2] == approx(0.515, abs=0.005)
 
 
-def test_a_body_that_is_pressed_through_a_solid_ends_the_run_by_name(build, tmp_path):
-    scene = build(**press(tmp_path, 1e8))
-    with pytest.raises(StepFailed, match="die was pressed through table"):
-        run(scene, 3, joint_cmd=[-0.1])
+def test_under_any_load_a_body_stays_on_its_side_or_the_run_ends_by_name(build, engine, tmp_path):
+    """MuJoCo's contacts stiffen with the motor that presses them, and Genesis's do not."""
+    scene, fault = build(**press(tmp_path, 1e8)), pytest.raises(StepFailed, match="die was pressed through table")
+    with fault if engine == "genesis" else nullcontext():
+        assert run(scene, 3, "poses", joint_cmd=[-0.1])[:, 2].min() > 0.5
 
 
 def test_a_fast_arm_does_not_pass_through_a_thin_wall(build, tmp_path):
