@@ -41,7 +41,7 @@ class Finding:
 
 @app.command()
 def doctor(json: JsonFlag = False) -> None:
-    """Show what is installed (the engines, GL, GPU, ROS, DDS), and how to add the rest. Fails only if a part is broken."""
+    """Show what is installed (engines, GL, GPU, ROS, DDS), and how to add the rest. Fails only for a broken part."""
     from concurrent.futures import ThreadPoolExecutor
 
     with reporting(json) as report, ThreadPoolExecutor() as pool:

@@ -34,15 +34,20 @@ def test_a_view_is_the_solvers_own_memory(engine):
     assert solver.get_dofs_damping()[0, 2] == 123
 
 
-def test_the_direct_step_gives_the_bits_of_the_public_one(desk, engine):
+def test_repeated_launches_give_the_bits_of_genesiss_own_step(desk, engine):
     def after(step):
         desk.reset({0: 0})
+        desk.apply("joint_cmd", 0, np.float32([-0.2, 0.5, 0, -2.5, 0, 2.6, 0.8, 0, 0]))
         desk.step()
-        for _ in range(5):
+        states = []
+        for _ in range(60):  # the motors keep their first efforts, and swing the arm into the boxes
             step()
-        return engine.scene.rigid_solver.get_qpos().numpy().copy()
+            states.append(engine.scene.rigid_solver.get_qpos().numpy().copy())
+        return np.array(states)
 
-    assert (after(patches.stepper(engine.scene)) == after(engine.scene.step)).all()
+    ours = after(engine.stepper)
+    assert len(engine.stepper.launches) == 7 and np.ptp(ours[..., 9:], axis=0).max() > 0.01
+    assert (ours == after(engine.scene.step)).all()
 
 
 def test_contacts_take_the_larger_friction_and_lose_its_rank(desk, engine):

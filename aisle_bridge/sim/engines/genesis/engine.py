@@ -55,8 +55,7 @@ class GenesisEngine(Engine):
         self._geoms = np.concatenate((self._geoms, terrain))
         self._frictions = ranked_frictions(mj, self._geoms, mj.geom_friction[self._geoms, 0])
         patches.view(solver.dyn_info.geoms.friction)[:] = _for_solver(self._frictions)
-        patches.strip_ranks_from_contacts(self.scene)
-        self._step, self._errors = patches.stepper(self.scene), patches.error_flags(self.scene)
+        self.stepper, self._errors = patches.Stepper(self.scene), patches.error_flags(self.scene)
         dofs, links = solver.dyn_state.dofs, solver.dyn_state.links
         self._force, self._damping = patches.view(dofs.ctrl_force), patches.view(solver.dyn_info.dofs.damping)
         state = solver.qpos, dofs.vel, links.pos, links.quat
@@ -99,7 +98,7 @@ class GenesisEngine(Engine):
         if self._other_forces:
             force = force + self._other_forces.at(self.qpos, self.qvel)
         self._force[:], self._damping[:] = _for_solver(force), _for_solver(damping)
-        self._step()
+        self.stepper()
         self._fresh[:] = False
         self._publish()
         if self._errors.any():
@@ -120,6 +119,7 @@ class GenesisEngine(Engine):
         return self._cameras
 
     def close(self) -> None:
+        self.stepper.launches = []  # they hold addresses that are about to be freed
         self.scene.destroy()
 
     @cached_property
@@ -134,6 +134,7 @@ class GenesisEngine(Engine):
 
         Left to the next step, that would be done for every env, by a kernel that rounds differently.
         """
+        self.stepper.launches = []
         self._solver.get_links_pos()
         self._solver.get_links_ang()
         self._publish()

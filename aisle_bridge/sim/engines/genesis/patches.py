@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import genesis as gs
 import numpy as np
 import torch
 from genesis.engine.state_change import untracked_launches
-from genesis.utils import mjcf
-from genesis.utils.misc import qd_to_torch
+from genesis.utils import misc, mjcf
 from numpy.typing import NDArray
 
 from aisle_bridge.patching import replaced
@@ -53,38 +53,80 @@ def view(array: Any) -> Any:
 
     Its getters and setters take five times as long. What is written here, Genesis does not notice until the next step.
     """
-    tensor = qd_to_torch(array, transpose=True, copy=False)
-    return tensor.numpy() if gs.backend == gs.cpu else tensor
+    tensor = misc.qd_to_torch(array, transpose=True, copy=False)
+    return tensor.numpy() if _on_cpu() else tensor
 
 
-def stepper(scene: gs.Scene) -> Callable[[], None]:
-    """One step of the rigid solver, without the timers, sensors and recorders that `Scene.step` attends to."""
-    solver = scene.rigid_solver
+class Stepper:
+    """Takes one step of the rigid solver, without the timers, sensors and recorders that `Scene.step` attends to.
 
-    def step() -> None:
+    Most of a small scene's step goes into handing the same hundreds of arrays to six kernels. So on the CPU, the
+    launches of one step are kept ready and repeated, until something other than a step changes the scene.
+    """
+
+    def __init__(self, scene: gs.Scene) -> None:
+        self._solver, self._changelog = scene.rigid_solver, scene.rigid_solver.changelog
+        self.launches: list[Callable[[], object]] = []
+        self._recording: list[Any] | None = None
+        collider = self._solver.collider
+        self._detect, collider.detection = collider.detection, self._detect_and_strip_ranks
+        friction, remainder = view(collider.collider_state.contact_data.friction), np.fmod if _on_cpu() else torch.fmod
+        self._strip_ranks = partial(remainder, friction, RANK, out=friction)
+
+    def __call__(self) -> None:
         # Genesis expects subnormal floats to be flushed to zero, and a node in this thread expects them not to be.
         torch.set_flush_denormal(True)
         try:
-            with untracked_launches():
-                solver.changelog.refresh_states()
-                solver.substep()
+            if self.launches and self._changelog.is_committed:
+                for launch in self.launches:
+                    launch()
+                self._changelog.commit()
+            else:
+                self._step_in_full()
         finally:
             torch.set_flush_denormal(False)
 
-    return step
+    def _step_in_full(self) -> None:
+        self.launches = []
+        with untracked_launches():
+            self._changelog.refresh_states()
+            if _on_cpu() and self._changelog.is_committed:
+                self._step_and_record()
+            else:
+                self._solver.substep()
+
+    def _step_and_record(self) -> None:
+        call, calls = misc.QuadrantsCallable.__call__, list[Any]()
+
+        def noting(kernel: Any, *args: Any, **options: Any) -> Any:
+            result = call(kernel, *args, **options)
+            named = (tuple((name, id(value)) for name, value in options.items()),) if options else ()
+            entry = misc._FAST_LAUNCH_CACHE.get((id(kernel), tuple(map(id, args)), *named))
+            calls.append(entry and _ready_launch(entry))
+            return result
+
+        self._recording = calls
+        with replaced(misc.QuadrantsCallable, "__call__", noting):
+            self._solver.substep()
+        self._recording, self.launches = None, calls if all(calls) else []
+
+    def _detect_and_strip_ranks(self, *args: Any, **options: Any) -> None:
+        """Takes RANK out of each contact's friction again, between finding the contacts and solving them."""
+        self._detect(*args, **options)
+        self._strip_ranks()
+        if self._recording is not None:
+            self._recording.append(self._strip_ranks)
 
 
-def strip_ranks_from_contacts(scene: gs.Scene) -> None:
-    """Takes RANK out of each contact's friction again, between finding the contacts and solving them."""
-    collider = scene.rigid_solver.collider
-    detect, friction = collider.detection, view(collider.collider_state.contact_data.friction)
-    remainder = np.fmod if gs.backend == gs.cpu else torch.fmod
+def _ready_launch(entry: Any) -> Callable[[], object]:
+    """A launch context finds its arrays' addresses when it is first used, and keeps them."""
+    context = entry.t_kernel.make_launch_context()
+    context.copy(entry.cached_ctx)
+    return partial(entry.prog.launch_kernel, entry.compiled_kernel_data, context)
 
-    def detection(*args: Any, **options: Any) -> None:
-        detect(*args, **options)
-        remainder(friction, RANK, out=friction)
 
-    collider.detection = detection
+def _on_cpu() -> bool:
+    return bool(gs.backend == gs.cpu)
 
 
 def error_flags(scene: gs.Scene) -> Any:
