@@ -122,7 +122,10 @@ def test_the_nodes_scripts_run_on_the_active_python_even_when_linked():
 def test_the_dependencies_are_pinned_and_none_is_an_rclpy_wheel():
     pins = [Requirement(line) for line in (ROOT / "tools/pins.txt").read_text().splitlines()]
     pinned = {pin.name: next(iter(pin.specifier)).version for pin in pins}
-    for requirement in map(Requirement, (*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["sim"])):
+    extras = [
+        line for lines in PROJECT["optional-dependencies"].values() for line in lines if "aisle_bridge" not in line
+    ]
+    for requirement in map(Requirement, (*PROJECT["dependencies"], *extras)):
         name = canonicalize_name(requirement.name)
         assert name in pinned and pinned[name] in requirement.specifier, f"run `make lock` for {requirement}"
     assert not any(name.startswith("ros-") for name in pinned)

@@ -5,7 +5,7 @@ import numpy as np
 from aisle_bridge.lockstep import Message, Participant
 
 HIPS = np.array([(0.19, 0.14), (0.19, -0.14), (-0.19, 0.14), (-0.19, -0.14)])
-SEGMENT, HEIGHT, KP, KV = 0.213, 0.28, 80, 1.2
+SEGMENT, HEIGHT, KP, KV = 0.213, 0.28, 80, 2.0
 STANCE = np.array([(0.25 * side, 0.1, 0) for side in np.sign(HIPS[:, 1])])
 """The feet stand wide, and under the trunk's centre of mass."""
 

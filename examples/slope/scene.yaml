@@ -3,11 +3,11 @@ robot:
   file: genesis://urdf/go2/urdf/go2.urdf
   fixed: false
   pos: [0, 0, 0.69]
-  joints:
-    FL_hip_joint: &left {control: effort, home: 0.25}
-    FL_thigh_joint: &thigh {control: effort, home: 0.95}
-    FL_calf_joint: &calf {control: effort, home: -1.7}
-    FR_hip_joint: &right {control: effort, home: -0.25}
+  joints:  # the file leaves out the inertia of the motors
+    FL_hip_joint: &left {control: effort, armature: 0.01, home: 0.25}
+    FL_thigh_joint: &thigh {control: effort, armature: 0.01, home: 0.95}
+    FL_calf_joint: &calf {control: effort, armature: 0.01, home: -1.7}
+    FR_hip_joint: &right {control: effort, armature: 0.01, home: -0.25}
     FR_thigh_joint: *thigh
     FR_calf_joint: *calf
     RL_hip_joint: *left

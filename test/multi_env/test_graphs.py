@@ -203,7 +203,7 @@ def test_a_step_that_genesis_cannot_keep_finite_names_its_env(desks):
 
 def test_a_step_that_mujoco_cannot_keep_finite_names_its_envs():
     scene = Scene(SceneFile(builtin_scenes()["desk"], 20, engine="mujoco"))
-    scene.physics.feedforward[8:] = np.nan
+    scene.show(np.where(np.arange(20)[:, None] < 8, scene.state(), np.nan))
     with pytest.raises(StepFailed, match=r"in env 8, 9, .*, 17 and 2 more: Nan"):
         scene.step()
 
@@ -219,7 +219,7 @@ def test_each_env_has_its_own_episodes_and_seeds(tmp_path):
     summary, resets = episodes(tmp_path, [5], 2)
     assert resets == [(0, 0, 10), (0, 1, 11), (0, 2, 12), (0.05, 1, 14), (0.2, 0, 13), (0.2, 2, 15)]
     assert (summary["episodes"], summary["sim_s"]) == (6, 0.4)
-    assert [result["seed"] for result in summary["results"] if result["failure"] != "no_verdict"] == [11]
+    assert [result["env_id"] for result in summary["results"] if result["failure"] != "no_verdict"] == [1]
 
 
 def test_a_verdict_in_the_turn_of_the_timeout_does_not_end_the_next_episode(tmp_path):

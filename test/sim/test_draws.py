@@ -25,7 +25,7 @@ SCENE = {
     | {"post": {"cylinder": [0.1, 1], "fixed": True, "pos": [{"uniform": [-0.5, 0.5]}, 0, 0.4]}}
     | {"mat": {"box": [1, 1, 0.2], "pos": [3, 0, 0.1], "fixed": True, "color": {"choice": [[1, 0, 0], [0, 0, 1]]}}},
     "cameras": {"eye": EYE | {"rates": {"rgb": 10, "depth": 10}}},
-    "light": {"intensity": {"uniform": [1, 5]}},
+    "light": {"intensity": {"uniform": [0.5, 2.5]}},
 }
 
 

@@ -58,7 +58,7 @@ def test_a_written_project_runs_as_it_is_and_repeats(arm, tmp_path):
         follower = scene.physics.robots[""].other_joints[0].coordinate
         assert scene.state()[0, follower] == pytest.approx(-2 * 0.375 + 0.1)  # its follower ends the range at 0.55
         seen = {scene.link_names[each - 1] for each in np.unique(scene.render(["seg_front"], 0)["seg_front"]) if each}
-        assert seen == {"ground", "cube", "l0", "l1", "l2", "l3", "twin"}
+        assert seen == {"ground", "cube", "l0", "l1", "l2", "l3", "twin", "lens"}
         scene.apply("joint_cmd", 0, target := np.float32([0.25, -0.5, 0.05]))
         for _ in range(100):
             scene.step()

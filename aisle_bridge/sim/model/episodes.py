@@ -1,6 +1,7 @@
 """Works out the first state of an episode from its seed."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,7 +18,8 @@ from aisle_bridge.sim.model.scene_model import SceneModel, name_in, section_of
 from aisle_bridge.sim.physics import Doubles, Indices
 from aisle_bridge.sim.transforms import Transform, pose
 
-MAX_TRIES = 200
+MAX_TRIES, MAX_LAYOUTS = 200, 10
+"""For one body, and for the whole scene, since the bodies that came first may have left a later one no room."""
 TOUCHING = 0.001
 """Two bodies that overlap by less stand on each other."""
 
@@ -64,6 +66,12 @@ class EpisodeStarts:
 
     def of(self, seed: int) -> EpisodeStart:
         """Raises PlacementError."""
+        for layout in range(MAX_LAYOUTS - 1 if self._poses else 0):
+            with suppress(PlacementError):
+                return self._layout(seed, layout * MAX_TRIES)
+        return self._layout(seed, (MAX_LAYOUTS - 1) * MAX_TRIES)
+
+    def _layout(self, seed: int, first_attempt: int) -> EpisodeStart:
         values = {at: drawn(at, draw, seed) for at, draw in self._config.draws.items()}
         qpos, placed = self._joints(values), self._placed.copy()
         if self._spots:
@@ -74,7 +82,7 @@ class EpisodeStarts:
         for owner in self._poses:
             waiting[self._model.geoms(self._model.owners[owner])] = True
         for owner in self._poses:
-            self._find_room(owner, seed, values, qpos, placed, waiting)
+            self._find_room(owner, seed, first_attempt, values, qpos, placed, waiting)
         return EpisodeStart(values, with_values(self._config, values) if values else self._config, qpos, placed)
 
     def _put(self, owner: Place, frame: tuple[Doubles, Doubles], qpos: Doubles, placed: Doubles) -> None:
@@ -96,13 +104,20 @@ class EpisodeStarts:
         return self._home(tuple(homes.items())).copy()
 
     def _find_room(
-        self, owner: Place, seed: int, values: dict[Place, Any], qpos: Doubles, placed: Doubles, waiting: np.ndarray
+        self,
+        owner: Place,
+        seed: int,
+        first_attempt: int,
+        values: dict[Place, Any],
+        qpos: Doubles,
+        placed: Doubles,
+        waiting: np.ndarray,
     ) -> None:
         """Draws its pose again until it is clear of all that has its place already."""
         model, places = self._model, self._poses[owner]
         own, others = self._pairs_to_keep_apart(owner, waiting)
         waiting[model.geoms(model.owners[owner])] = False
-        for attempt in range(MAX_TRIES):
+        for attempt in range(first_attempt, first_attempt + MAX_TRIES):
             if attempt:
                 values |= {at: drawn(at, self._config.draws[at], seed, attempt) for at in places}
                 if any(at[-1] == "home" for at in places):
@@ -117,7 +132,7 @@ class EpisodeStarts:
             if hit is None:
                 return
         other = model.links[model.mj.geom_bodyid[hit]].name
-        cause = f"in {MAX_TRIES} draws it was always inside something, at last {other}"
+        cause = f"it was inside something in every draw, at last {other}"
         raise PlacementError(f"seed {seed} finds no room for {name_of(owner)}: {cause}")
 
     def _pairs_to_keep_apart(self, owner: Place, waiting: np.ndarray) -> tuple[Indices, Indices]:
