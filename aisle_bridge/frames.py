@@ -22,7 +22,7 @@ WORLD, ODOM, BASE = "world", "odom", "base_link"
 _OPTICAL = transform((0, 0, 0), Rotation.from_quat((-0.5, 0.5, -0.5, 0.5)))
 _POSE_KEYS = ("pos", "rpy", "look_at")
 
-type PortReader = Callable[[str], Floats | None]
+type PortValues = Callable[[str], Floats | None]
 """Returns the first env's present value of a port, or None if that is not known."""
 
 
@@ -43,7 +43,7 @@ class FrameTree:
     With one such robot, `world` hangs from `odom` too: a frame has one parent, and `odom`'s is a localiser's to give.
     """
 
-    def __init__(self, scene: Scene, read: PortReader) -> None:
+    def __init__(self, scene: Scene, read: PortValues) -> None:
         self.bases: dict[str, str] = {}
         """For each robot that travels, the frame that its odometry describes."""
         self.sensor_frames: dict[str, str] = {}

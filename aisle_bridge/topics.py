@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisle_bridge.camera.model import Lens
-from aisle_bridge.frames import ODOM, FrameEdge, FrameTree, PortReader, optical_frame
+from aisle_bridge.frames import ODOM, FrameEdge, FrameTree, PortValues, optical_frame
 from aisle_bridge.lockstep.contract import Port
 from aisle_bridge.sim.description.robot_schema import prefix_of
 from aisle_bridge.sim.description.scene_file import GENESIS_ASSETS, SceneConfig, SceneFile
@@ -96,7 +96,7 @@ def image_fields(time_ns: int, camera: str, pixels: NDArray[Any]) -> Fields:
 class SceneTopics:
     """The topics of the first env. `read` replaces the scene as the source of the ports' values."""
 
-    def __init__(self, scene: Scene, read: PortReader | None = None) -> None:
+    def __init__(self, scene: Scene, read: PortValues | None = None) -> None:
         self._scene, self._read = scene, read or (lambda port: scene.read(port)[0])
         self.tree = FrameTree(scene, self._read)
         self.left_out: set[str] = set()

@@ -13,7 +13,7 @@ from aisle_bridge.ros.common.targets import RobotTargets
 
 QUEUE = 100
 
-type Handler = Callable[[str, Any], Sequence[str] | None]
+type CommandHandler = Callable[[str, Any], Sequence[str] | None]
 """Takes the topic's full name and a message. It may return the joints that the message gave a target."""
 
 
@@ -24,7 +24,7 @@ def type_name(kind: type) -> str:
 class CommandTopic:
     """A subscription that takes on the type and the QoS of its publishers, so that any usual choice of theirs works."""
 
-    def __init__(self, node: Node, spinner: Spinner, name: str, kinds: Sequence[type], handler: Handler) -> None:
+    def __init__(self, node: Node, spinner: Spinner, name: str, kinds: Sequence[type], handler: CommandHandler) -> None:
         self.name: str = node.resolve_topic_name(name)
         self._node, self._spinner, self._kinds, self._handler = node, spinner, kinds, handler
         self._choice: tuple[type, bool, bool] | None = None
@@ -68,7 +68,7 @@ def joint_handler(targets: RobotTargets) -> Callable[[str, Any], list[str]]:
     return command
 
 
-def standard_commands(targets: RobotTargets) -> Iterator[tuple[str, str, Sequence[type], Handler]]:
+def standard_commands(targets: RobotTargets) -> Iterator[tuple[str, str, Sequence[type], CommandHandler]]:
     """For each topic: the command port that it feeds, its name, the types that it takes and its handler."""
 
     def drive(topic: str, message: Any) -> None:

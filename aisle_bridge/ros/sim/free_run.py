@@ -13,7 +13,7 @@ from std_msgs.msg import Float64
 
 from aisle_bridge.lockstep.commands import TELEPORT
 from aisle_bridge.lockstep.messages import ALL_ENVS
-from aisle_bridge.ros.common.command_topics import CommandTopic, Handler, joint_handler, standard_commands
+from aisle_bridge.ros.common.command_topics import CommandHandler, CommandTopic, joint_handler, standard_commands
 from aisle_bridge.ros.common.spinner import Spinner
 from aisle_bridge.ros.common.targets import RobotTargets
 from aisle_bridge.ros.sim.run import RosRun
@@ -59,14 +59,14 @@ class FreeRun:
             outputs += [Output(port, np.tile(new, (n_envs, 1)), ALL_ENVS) for port, (new, _) in targets.take().items()]
         return outputs
 
-    def _receive(self, handler: Handler, topic: str, message: Any) -> None:
+    def _receive(self, handler: CommandHandler, topic: str, message: Any) -> None:
         try:
             handler(topic, message)
         except ValueError as error:
             self._log.warning(f"a message on {topic} was dropped: {error}", throttle_duration_sec=1)
 
 
-def _port_commands(targets: RobotTargets) -> Iterator[tuple[str, str, Sequence[type], Handler]]:
+def _port_commands(targets: RobotTargets) -> Iterator[tuple[str, str, Sequence[type], CommandHandler]]:
     """The topics below the bridge's name, which are called after their ports."""
     joints, gripper = map(targets.port, ("joint_cmd", "gripper_cmd"))
     yield joints, f"~/{joints}", [JointState], joint_handler(targets)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from aisle_bridge.lockstep.faults import Code
 from aisle_bridge.ros.stack.command import RunningCommand
-from aisle_bridge.ros.stack.driver import RobotDriver
-from aisle_bridge.ros.stack.processes import Process
+from aisle_bridge.ros.stack.driver import SimRobotNode
+from aisle_bridge.ros.stack.processes import WatchedProcess
 from aisle_bridge.ros.stack.ros_graph import RosGraph
 
 POLL_S = 0.1
@@ -26,7 +26,7 @@ class BringUp:
     def __init__(
         self,
         command: RunningCommand,
-        driver: RobotDriver,
+        driver: SimRobotNode,
         look: Callable[[], RosGraph],
         *,
         limit_s: float,
@@ -81,7 +81,7 @@ class BringUp:
             self._tick()
         self._spawner_slept = asleep and not due
 
-    def _spawners(self) -> list[Process]:
+    def _spawners(self) -> list[WatchedProcess]:
         """The processes that start ros2_control's controllers, which happens only in a cycle of the control loop."""
         return [
             process

@@ -14,7 +14,7 @@ from trajectory_msgs.msg import JointTrajectory
 from aisle_bridge.errors import suggest
 from aisle_bridge.lockstep.faults import Code
 from aisle_bridge.lockstep.stack import Stack
-from aisle_bridge.ros.common.command_topics import CommandTopic, Handler, standard_commands
+from aisle_bridge.ros.common.command_topics import CommandHandler, CommandTopic, standard_commands
 from aisle_bridge.ros.common.lifecycle import LATCHED
 from aisle_bridge.ros.common.messages import message_class, to_message
 from aisle_bridge.ros.common.ros_time import RosTime, time_message
@@ -31,7 +31,7 @@ from aisle_bridge.topics import IMAGE_TYPE, TF_TYPE, SceneTopics, StateTopic, im
 ACTIONS = {"FollowJointTrajectory": "follow_joint_trajectory", "GripperCommand": "gripper_cmd"}
 
 
-class RobotDriver:
+class SimRobotNode:
     """The topics and actions for one start of a stack. What the stack publishes itself is left to it."""
 
     def __init__(self, node: Node, loaded: LoadedGraph, name: str, config: Stack, ros_time: RosTime) -> None:
@@ -164,7 +164,7 @@ class RobotDriver:
     def _take_commands(self, motions: RobotMotions) -> None:
         robot = motions.targets
 
-        def overriding(handler: Handler, topic: str, message: Any) -> None:
+        def overriding(handler: CommandHandler, topic: str, message: Any) -> None:
             if joints := handler(topic, message):
                 motions.stop(joints, f"a command on {topic} took over one of its joints")
 
@@ -179,7 +179,7 @@ class RobotDriver:
             if name := self._name(robot.topic(default)):
                 self._serve(motions, kind, name)
 
-    def _subscribe(self, name: str, kinds: Any, handler: Handler) -> None:
+    def _subscribe(self, name: str, kinds: Any, handler: CommandHandler) -> None:
         def receive(topic: str, message: Any) -> None:
             self._commanded.append(topic)
             try:

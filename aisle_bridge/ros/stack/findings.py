@@ -8,14 +8,14 @@ from aisle_bridge.lockstep.stack import Stack
 from aisle_bridge.ros.stack.command import RunningCommand
 from aisle_bridge.ros.stack.domain import dropped_packets, image_limit
 from aisle_bridge.ros.stack.idle import SLEEP_LIMIT_S
-from aisle_bridge.ros.stack.processes import Process
+from aisle_bridge.ros.stack.processes import WatchedProcess
 from aisle_bridge.ros.stack.ros_graph import RosGraph
 
 MAX_NOTES = 20
 _COMMAND_TYPES = ("/JointState", "/JointTrajectory", "/Twist", "/TwistStamped")
 
 
-class Findings:
+class StackFindings:
     """A doubt keeps the run from attesting, and a note does not."""
 
     def __init__(self, node: str, config: Stack) -> None:
@@ -41,7 +41,7 @@ class Findings:
                 self._late[topic] += 1
                 self._first_late_turn.setdefault(topic, turn)
 
-    def long_sleep(self, process: Process | None, turn: int) -> None:
+    def long_sleep(self, process: WatchedProcess | None, turn: int) -> None:
         self.note(f"{process} slept on the wall clock for over {SLEEP_LIMIT_S:g} s, and turn {turn} went on without it")
 
     def unexplained_exits(self, command: RunningCommand) -> None:
@@ -51,7 +51,7 @@ class Findings:
     def check_images(self, sizes: Mapping[str, int]) -> None:
         self._oversized |= {topic for topic, size in sizes.items() if size > image_limit()}
 
-    def inspect(self, graph: RosGraph, processes: Iterable[Process]) -> None:
+    def inspect(self, graph: RosGraph, processes: Iterable[WatchedProcess]) -> None:
         # Discovery does not say which process a node is in, so the two are counted. Tools are left out of both.
         watched = sum(each.is_node for each in processes)
         self._unwatched = max(self._unwatched, len(graph.participants()) - watched)

@@ -20,8 +20,8 @@ from aisle_bridge.ros.stack import results
 from aisle_bridge.ros.stack.bring_up import BringUp
 from aisle_bridge.ros.stack.command import RunningCommand, StackError
 from aisle_bridge.ros.stack.domain import environment, private_domain
-from aisle_bridge.ros.stack.driver import RobotDriver
-from aisle_bridge.ros.stack.findings import Findings
+from aisle_bridge.ros.stack.driver import SimRobotNode
+from aisle_bridge.ros.stack.findings import StackFindings
 from aisle_bridge.ros.stack.motions import FEEDBACK
 from aisle_bridge.ros.stack.ros_graph import RosGraph
 from aisle_bridge.runs.runtime.session import Session
@@ -48,7 +48,7 @@ class StackHost:
         assert config
         self._session, self._config, self._bridge, self._time = session, config, bridge, ros_time or RosTime()
         self._budgets, self._dt_ns = project.graph.watchdog, session.loaded.scene.contract.dt_ns
-        self._findings = Findings(name, config)
+        self._findings = StackFindings(name, config)
         self._held, self._started = ExitStack(), ExitStack()
         """What lasts for the whole run, and for one start of the command."""
         self._apart: set[str | bytes] = set()
@@ -158,7 +158,7 @@ class StackHost:
         options = {"start_parameter_services": False, "enable_rosout": False, "use_global_arguments": False}
         node = rclpy.create_node(NODE_NAME, context=self._context, namespace=namespace, **options)
         undo.callback(node.destroy_node)
-        driver = self._driver = RobotDriver(node, session.loaded, self.endpoint.name, config, self._time)
+        driver = self._driver = SimRobotNode(node, session.loaded, self.endpoint.name, config, self._time)
         for robot in driver.robots:
             robot.targets.now_ns = session.bridge.stamp.sim_time_ns
         variables = os.environ | self._variables | {"AISLE_SEED": str(seed)}
@@ -202,7 +202,9 @@ class StackHost:
         if graph.has_node("controller_manager") and not self._config.paced:
             for name, _ in graph.actions(results.ACTIONS, served=True):
                 if name not in self._controllers:
-                    self._controllers[name] = results.ControllerAction(self._driver.spinner, graph, name)
+                    self._controllers[name] = results.ControllerAction(
+                        self._driver.spinner, graph, name, self._dt_ns / 1e9
+                    )
 
     def _tick(self) -> None:
         """Whole seconds keep the phase of every usual timer, however many ticks a bring-up takes."""
@@ -254,7 +256,7 @@ class StackHost:
             raise self._command.error(f"{cause}: {advice}", Code.WATCHDOG)
 
     def _wait_for_results(self) -> None:
-        if any(controller.may_have_finished() for controller in self._controllers.values()):
+        if sum(controller.may_have_finished() for controller in self._controllers.values()):
             time.sleep(self._config.result_wait_s)
             self._wait()
 

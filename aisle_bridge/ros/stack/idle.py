@@ -11,7 +11,14 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from aisle_bridge.ros.stack.processes import Process, Thread, cpu_clock, cpu_times, dds_threads, threads_of
+from aisle_bridge.ros.stack.processes import (
+    WatchedProcess,
+    WatchedThread,
+    cpu_clock,
+    cpu_times,
+    dds_threads,
+    threads_of,
+)
 from aisle_bridge.ros.stack.supervisor import descendants
 
 SLEEP_LIMIT_S = 1.0
@@ -24,18 +31,18 @@ class IdleWatch:
     """Watches the descendants of one process, and the DDS threads of this one."""
 
     def __init__(self, root: int) -> None:
-        self.processes: dict[int, Process] = {}
-        self.ended: list[Process] = []
+        self.processes: dict[int, WatchedProcess] = {}
+        self.ended: list[WatchedProcess] = []
         """The processes that have ended, until the owner takes them."""
-        self.wall_loops: set[Thread] = set()
+        self.wall_loops: set[WatchedThread] = set()
         """The threads that do nothing but sleep on the wall clock."""
         self._root = root
-        self._own: dict[int, Thread] = {}
-        self._threads: list[Thread] = []
+        self._own: dict[int, WatchedThread] = {}
+        self._threads: list[WatchedThread] = []
         self._clocks: list[int] = []
-        self._last_busy: Thread | None = None
+        self._last_busy: WatchedThread | None = None
         self._idle_times: dict[int, int] = {}
-        self._sleeping_since: dict[Thread, float] = {}
+        self._sleeping_since: dict[WatchedThread, float] = {}
         self._last_pid = b""
         self._loadavg = Path("/proc/loadavg").open("rb", buffering=0)  # noqa: SIM115
         # Each thread takes two open files, and a large stack has more threads than the usual soft limit allows for.
@@ -63,7 +70,7 @@ class IdleWatch:
         for pid in [*known, *descendants(self._root)]:
             if pid not in self.processes:
                 with suppress(FileNotFoundError, ProcessLookupError):
-                    process = known.get(pid) or Process(pid)
+                    process = known.get(pid) or WatchedProcess(pid)
                     process.refresh()
                     self.processes[pid] = process
         self.ended += [process for pid, process in known.items() if pid not in self.processes]
@@ -96,7 +103,7 @@ class IdleWatch:
         self._idle_times = dict(zip(self.processes, times))  # noqa: B905
         return not self._sleeps_in_a_callback(sleeps)
 
-    def _sleeps_in_a_callback(self, sleeps: dict[Thread, bool]) -> bool:
+    def _sleeps_in_a_callback(self, sleeps: dict[WatchedThread, bool]) -> bool:
         now = time.monotonic()
         for thread, sleeping in sleeps.items():
             if sleeping:

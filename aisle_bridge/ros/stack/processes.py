@@ -17,7 +17,7 @@ _PIDFD_OPEN = 434  # many builds of Python lack os.pidfd_open
 _PIDFD_GET_INFO, _PIDFD_INFO_EXIT, _PIDFD_INFO = 0xC040FF0B, 8, struct.Struct("Q52xi")
 
 
-class Thread:
+class WatchedThread:
     """Its methods raise ProcessLookupError once it has ended. It keeps its files open, since each turn reads them."""
 
     def __init__(self, pid: int, tid: int) -> None:
@@ -49,10 +49,10 @@ class Thread:
             return False
 
 
-class Process:
+class WatchedProcess:
     def __init__(self, pid: int) -> None:
         self.pid, self.argv = pid, list[str]()
-        self.threads: dict[int, Thread] = {}
+        self.threads: dict[int, WatchedThread] = {}
         self.uses_ros = False
         self._status: int | None = None
         self._pidfd: int = ctypes.CDLL(None).syscall(_PIDFD_OPEN, pid, 0)
@@ -98,15 +98,15 @@ class Process:
         return None if self._status is None else os.waitstatus_to_exitcode(self._status)
 
 
-def threads_of(pid: int, known: dict[int, Thread]) -> dict[int, Thread]:
+def threads_of(pid: int, known: dict[int, WatchedThread]) -> dict[int, WatchedThread]:
     threads = {}
     for tid in map(int, os.listdir(f"/proc/{pid}/task")):  # noqa: PTH208
         with suppress(FileNotFoundError, ProcessLookupError):
-            threads[tid] = known.get(tid) or Thread(pid, tid)
+            threads[tid] = known.get(tid) or WatchedThread(pid, tid)
     return threads
 
 
-def dds_threads(threads: dict[int, Thread]) -> list[Thread]:
+def dds_threads(threads: dict[int, WatchedThread]) -> list[WatchedThread]:
     found = []
     for thread in threads.values():
         with suppress(ProcessLookupError):

@@ -7,7 +7,9 @@ another simulated time in each run, unless simulated time stands still until the
 from importlib import import_module
 from typing import Any
 
+import numpy as np
 from action_msgs.msg import GoalStatus, GoalStatusArray
+from rcl_interfaces.msg import Log
 from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_action_status_default
 from rclpy.serialization import deserialize_message
 
@@ -22,23 +24,33 @@ _NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 class ControllerAction:
     """Follows the goals of one action that a controller serves."""
 
-    def __init__(self, spinner: Spinner, graph: RosGraph, name: str) -> None:
-        self._spinner, self._active, self._state = spinner, False, b""
+    def __init__(self, spinner: Spinner, graph: RosGraph, name: str, dt_s: float) -> None:
+        self._spinner, self._dt_s, self._active, self._state = spinner, dt_s, False, b""
+        controller = name.rpartition("/")[0]
+        self._logger_name, self._has_logged = controller.strip("/").replace("/", "."), False
         status = f"{name}/_action/status"
         self._subscriptions = [
-            spinner.subscribe(GoalStatusArray, status, self._on_status, qos_profile_action_status_default)
+            spinner.subscribe(GoalStatusArray, status, self._on_status, qos_profile_action_status_default),
+            spinner.subscribe(Log, "/rosout", self._on_log, 100),
         ]
-        topic = f"{name.rpartition('/')[0]}/controller_state"
+        topic = f"{controller}/controller_state"
         if graph.publishers(topic):
             self._state_type = import_module("control_msgs.msg").JointTrajectoryControllerState
             self._subscriptions.append(spinner.subscribe(self._state_type, topic, self._on_state, _NEWEST, raw=True))
 
     def may_have_finished(self) -> bool:
-        """A trajectory controller finishes only once its reference has stopped. Of any other we know nothing."""
+        """A trajectory controller logs each ending at once, and looks one cycle ahead. Of others we know nothing."""
         self._spinner.drain(self._subscriptions)
-        if not self._active or not self._state:
+        logged, self._has_logged = self._has_logged, False
+        if logged or not self._active or not self._state:
             return self._active
-        return not any(deserialize_message(self._state, self._state_type).reference.velocities)
+        # For a controller whose log level hides that: a goal succeeds only when its reference is about to stop.
+        reference = deserialize_message(self._state, self._state_type).reference
+        braking = np.abs(reference.accelerations) if len(reference.accelerations) == len(reference.velocities) else 0
+        return bool((np.abs(reference.velocities) <= braking * 2 * self._dt_s).all())
+
+    def _on_log(self, message: Any) -> None:
+        self._has_logged |= message.name == self._logger_name
 
     def _on_status(self, message: Any) -> None:
         self._active = any(goal.status in _ACTIVE for goal in message.status_list)
