@@ -42,7 +42,7 @@ class RunningCommand:
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
-                start_new_session=True,  # Ctrl-C goes to the bridge, which then stops the stack in order
+                process_group=0,  # Ctrl-C goes to the bridge, which then stops the stack in order
             )
         self._last_lines: deque[str] = deque(maxlen=QUOTED_LINES)
         self._finished_cleanly: set[int] = set()
