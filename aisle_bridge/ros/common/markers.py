@@ -36,7 +36,8 @@ def scene_markers(geometry: Geometry, frames: Sequence[str], objects: Mapping[st
             )
     for number, marker in enumerate(markers):
         marker.id = number
-    return MarkerArray(markers=markers)
+    # RViz keeps the error of a marker that came before its frame until that marker is deleted.
+    return MarkerArray(markers=[Marker(action=Marker.DELETEALL), *markers])
 
 
 def _marker(frame: str, group: str, color: Sequence[float], size: Sequence[float], **shape: Any) -> Any:

@@ -105,7 +105,8 @@ def test_a_scene_that_stands_still_shows_all_that_rviz_asks_for(cell):
         if kind is MarkerArray:  # again, for RViz's Reset button
             cell.until(lambda: len(heard) > 1)  # noqa: B023
 
-    markers = shown.pop("Robot and scene").markers
+    clear, *markers = shown.pop("Robot and scene").markers
+    assert clear.action == Marker.DELETEALL
     assert {marker.header.frame_id for marker in markers} == {
         "link0",
         "hand",
