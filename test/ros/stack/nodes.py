@@ -147,6 +147,11 @@ def wall_timer(node):
     node.create_timer(0.1, lambda: out.publish(JointState(name=["joint1"], position=[0.1])), clock=rclpy.clock.Clock())
 
 
+def gambler(node):
+    out = node.create_publisher(JointState, "joint_commands", 10)
+    node.create_timer(0.05, lambda: out.publish(JointState(name=["joint1"], position=[random.random()])))
+
+
 def crasher(node):
     on_first_state(node, lambda: 1 / 0)
 

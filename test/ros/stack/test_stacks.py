@@ -17,7 +17,9 @@ from ros.rig import EMULATED
 
 from aisle_bridge.files import FileError
 from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.compare.determinism import check_determinism
 from aisle_bridge.runs.embedded import run_on
+from aisle_bridge.runs.recording.reader import Recording
 
 NODES = f"{sys.executable} {Path(__file__).with_name('nodes.py')}"
 PIPELINE = f"{NODES} estimator & {NODES} controller"
@@ -105,6 +107,23 @@ def test_the_manuals_example_attests_by_running_again(tmp_path):
     script = f"{blocks(page)[0].strip()} --json > checked.json"
     subprocess.run(["bash", "-ec", script], cwd=tmp_path, check=True, timeout=300)
     assert json.loads((tmp_path / "checked.json").read_text())["attesting"]
+
+
+def test_a_campaigns_seed_is_the_fixtures_run_and_is_repeated(tmp_path, run_graph):
+    if EMULATED:
+        pytest.skip("under emulation there is no engine but the double")
+    graph = stack_graph(tmp_path, f"{NODES} estimator controller", 0.1)
+    command = ["aisle", "campaign", graph, "--seeds=1", "--engine=mujoco", "--min-success=0", "--keep=all", "--out=all"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0 and "Running 1 seed(s) again" in done.stdout + done.stderr, done
+    (kept,) = (tmp_path / "all").rglob("stack.log")
+    assert Recording(kept.parent).ending.digest == run_graph(graph, seed=1, engine="mujoco")["digest"]
+
+
+def test_runs_that_differ_are_named_by_their_first_topic_and_turn(tmp_path):
+    loaded = load_on_double(stack_graph(tmp_path, f"{NODES} gambler", 0.1))
+    outcome = check_determinism(loaded, RunSettings(out=tmp_path / "check"))
+    assert not outcome["attesting"] and "on /joint_commands in turn 6." in outcome["explanation"], outcome
 
 
 @pytest.mark.parametrize("restart", [False, True])
