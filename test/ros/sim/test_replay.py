@@ -17,7 +17,7 @@ from aisle_bridge.runs.compare.diff import diff
 from aisle_bridge.runs.embedded import run_on
 from aisle_bridge.runs.recording.reader import Recording
 from aisle_bridge.runs.replay.node import NodeReplay
-from aisle_bridge.runs.replay.rebuild import check_environment, project_to_build
+from aisle_bridge.runs.replay.rebuild import check_environment, recorded_project
 from aisle_bridge.runs.replay.scene import replay
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.sim.scene import Scene
@@ -43,7 +43,7 @@ def embedded(graph, tmp_path):
 
 
 def rebuilt(recording):
-    project = project_to_build(recording)
+    project = recorded_project(recording)
     loaded = LoadedGraph(project, Scene(project.scene, KinematicPhysics))
     assert check_environment(recording, loaded) == []
     return loaded
