@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
 
 import psutil
 
@@ -30,17 +31,20 @@ def measure(engine: str, count: int) -> list[float]:
     built = time.perf_counter()
     for _ in range(20):
         scene.step()
-    return [built - began, (time.perf_counter() - built) / 20, psutil.Process().memory_info().rss / 1e6]
+    peak = getrusage(RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    return [built - began, (time.perf_counter() - built) / 20, psutil.Process().memory_info().rss / 1e6, peak]
 
 
 def main() -> None:
     for engine in ("genesis", "mujoco"):
         commands = ([sys.executable, "-m", "benchmark.objects", engine, str(count)] for count in COUNTS)
         outputs = [subprocess.run(command, capture_output=True, text=True, check=True).stdout for command in commands]
-        (_, _, base), *rows = (json.loads(output.splitlines()[-1]) for output in outputs)
-        for count, (build, step, memory) in zip(COUNTS[1:], rows, strict=True):
+        (_, _, base, base_peak), *rows = (json.loads(output.splitlines()[-1]) for output in outputs)
+        for count, (build, step, memory, peak) in zip(COUNTS[1:], rows, strict=True):
             times = f"built in {build:.1f} s, {step * 1e3:.1f} ms a step"
-            print(f"{engine}, {count} objects: {times}, {memory - base:.0f} MB more")
+            print(
+                f"{engine}, {count} objects: {times}, {memory - base:.0f} MB more, {peak - base_peak:.0f} at the peak"
+            )
         print(
             f"{engine}: the added memory grows {(rows[1][2] - base) / (rows[0][2] - base):.1f} times (at most 7)",
             flush=True,

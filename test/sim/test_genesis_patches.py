@@ -3,6 +3,7 @@
 import inspect
 
 import numpy as np
+import psutil
 import pytest
 
 from aisle_bridge.sim.engines.genesis import patches
@@ -37,10 +38,10 @@ def test_a_view_is_the_solvers_own_memory(engine):
 def test_repeated_launches_give_the_bits_of_genesiss_own_step(desk, engine):
     def after(step):
         desk.reset({0: 0})
-        desk.apply("joint_cmd", 0, np.float32([-0.2, 0.5, 0, -2.5, 0, 2.6, 0.8, 0, 0]))
+        desk.show(desk.state() + np.eye(1, 44, 11) * 0.05)
         desk.step()
         states = []
-        for _ in range(60):  # the motors keep their first efforts, and swing the arm into the boxes
+        for _ in range(60):  # a box falls back onto its board, and the motors keep their first efforts
             step()
             states.append(engine.scene.rigid_solver.get_qpos().numpy().copy())
         return np.array(states)
@@ -63,3 +64,25 @@ def test_the_error_flags_are_those_that_genesis_checks(desk, engine):
     assert engine.scene.get_error_envs_mask().all()
     desk.reset({0: 0})
     assert not flags.any()
+
+
+def test_a_large_array_is_zero_and_takes_memory_only_where_it_is_written(desk):
+    import quadrants as qd
+
+    for _ in range(2):  # the second one may get the memory of the first
+        before = psutil.Process().memory_info().rss
+        with patches.untouched_zeros():
+            array = qd.ndarray(qd.f32, (5001, 10_003))
+        values = array.to_numpy(copy=False)
+        assert values.shape == (5001, 10_003) and not values.any()
+        assert psutil.Process().memory_info().rss - before < values.nbytes / 4
+        array.fill(1)
+        del array, values
+
+
+def test_releasing_zeros_leaves_the_values(engine, monkeypatch):
+    monkeypatch.setattr(patches, "_LARGE_ARRAY", 0)
+    mask = engine.scene.rigid_solver.rigid_info.mass_parent_mask
+    before = mask.to_numpy()
+    patches.release_zeros(engine.scene)
+    assert before.any() and (mask.to_numpy() == before).all()

@@ -44,8 +44,9 @@ class GenesisEngine(Engine):
         self._other_forces = OtherForces(mj) if has_other_forces(mj) else None
         add_model(self.scene, model, qpos, with_springs=not self._other_forces)
         self._cameras = GenesisRenderer(self.scene, lenses_of(config)) if config.renderer == "genesis" else None
-        with patches.always_scaling_masses(self.scene):
+        with patches.always_scaling_masses(self.scene), patches.untouched_zeros():
             self.scene.build(n_envs=config.n_envs)
+        patches.release_zeros(self.scene)
 
         solver = self._solver = self.scene.rigid_solver
         self._geoms, self._movable = solid_geoms(model), np.flatnonzero(mj.body_mocapid >= 0)

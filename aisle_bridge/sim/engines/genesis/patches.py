@@ -1,6 +1,8 @@
 """Every use of Genesis's private parts. Each has a test that fails when Genesis changes what it relies on."""
 
+import ctypes
 import math
+import mmap
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial
@@ -12,11 +14,16 @@ import torch
 from genesis.engine.state_change import untracked_launches
 from genesis.utils import misc, mjcf
 from numpy.typing import NDArray
+from quadrants.lang._ndarray import ScalarNdarray
+from quadrants.lang.impl import get_runtime
 
 from aisle_bridge.patching import replaced
 
 RANK = 16.0
 """More than any friction. Genesis takes the larger of two, so adding this for each step of priority lets that win."""
+
+_LARGE_ARRAY = 1 << 18
+"""In elements."""
 
 type ParsedModel = tuple[list[Any], list[Any], list[Any], list[Any]]
 
@@ -46,6 +53,46 @@ def add_parsed(scene: gs.Scene, parsed: ParsedModel, **options: Any) -> Any:
 def always_scaling_masses(scene: gs.Scene) -> AbstractContextManager[None]:
     """Left to itself, Genesis decides by the bodies whether to scale masses, and compiles anew for each choice."""
     return replaced(scene.rigid_solver, "_jacobi_mass_spread_bound", lambda: math.inf)
+
+
+def untouched_zeros() -> AbstractContextManager[None]:
+    """While it lasts, a large new array on the CPU takes memory only where it is written.
+
+    The solver's matrices have room for every contact of every object, and nearly all of that stays zero. Genesis would
+    write those zeros, and so need memory by the square of the number of objects.
+    """
+    allocate = ScalarNdarray.__init__
+
+    def lazily(array: Any, dtype: Any, shape: Any) -> None:
+        if not _on_cpu() or math.prod(shape) < _LARGE_ARRAY:
+            return allocate(array, dtype, shape)  # type: ignore[no-any-return]
+        allocate(array, dtype, (1,) * len(shape))
+        program = get_runtime().prog
+        small, array.arr = array.arr, program.create_ndarray(array.dtype, shape, zero_fill=False)
+        program.delete_ndarray(small)
+        array._physical_shape = tuple(array.arr.shape)
+        _discard(program.get_ndarray_data_ptr_as_int(array.arr), array.arr.nelement() * array.arr.element_size())
+
+    return replaced(ScalarNdarray, "__init__", lazily)
+
+
+def release_zeros(scene: gs.Scene) -> None:
+    """Building copies one matrix in whole, which says for each pair of joints whether one carries the other."""
+    mask = view(scene.rigid_solver.rigid_info.mass_parent_mask)
+    if _on_cpu() and mask.size >= _LARGE_ARRAY:
+        values = mask[places := mask.nonzero()]
+        _discard(mask.ctypes.data, mask.nbytes)
+        mask[places] = values
+
+
+def _discard(address: int, size: int) -> None:
+    """Zeroes memory. Whole pages go back to Linux, which gives out zeros when they are next used."""
+    first = min(address + -address % mmap.PAGESIZE, address + size)
+    last = max(address + size - (address + size) % mmap.PAGESIZE, first)
+    ctypes.memset(address, 0, first - address)
+    ctypes.memset(last, 0, address + size - last)
+    if ctypes.CDLL(None).madvise(ctypes.c_void_p(first), ctypes.c_size_t(last - first), mmap.MADV_DONTNEED):
+        ctypes.memset(first, 0, last - first)
 
 
 def view(array: Any) -> Any:
