@@ -10,14 +10,14 @@ from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.project import DEMO_GRAPH
 from aisle_bridge.runs.recording.reader import Recording
 from aisle_bridge.runs.replay.node import NodeReplay
-from aisle_bridge.runs.replay.rebuild import check_environment, project_to_build
+from aisle_bridge.runs.replay.rebuild import check_environment, recorded_project
 from aisle_bridge.runs.replay.scene import replay
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from runs.rig import forge, nudge, project, record
 
 
 def load_for_replay(recording, scene):
-    loaded = LoadedGraph(project_to_build(recording), scene)
+    loaded = LoadedGraph(recorded_project(recording), scene)
     assert check_environment(recording, loaded) == []
     return loaded
 
