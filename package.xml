@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>aisle_bridge</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>A ROS 2 bridge to robots: Genesis in deterministic lockstep, and a safety gate for real ones</description>
   <maintainer email="maintainers@users.noreply.aislebridge.example">Aislebridge maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -103,3 +103,10 @@ def test_the_guide_to_many_envs():
 def test_the_guide_to_gymnasium(capsys, name):
     write_files("guides/gymnasium.md")
     check_script(name, capsys)
+
+
+def test_the_readmes_controller():
+    write_files("../README.md")
+    command, *shown = next(text for language, text in blocks("../README.md") if language == "console").splitlines()
+    printed = CliRunner().invoke(app, command.split()[2:], catch_exceptions=False).stdout
+    assert outline(printed) == outline("\n".join(shown))
