@@ -57,7 +57,9 @@ def _check_files(project: "Project") -> CheckOutcome:
     project.check_classes(name for name, node in project.graph.nodes.items() if node.participant)
     plan, ignored = project.plan, []
     if readable := bool(find_spec("mujoco")):
-        project.scene.assets()
+        from aisle_bridge.sim.assembly import SceneAssembly
+
+        SceneAssembly(project.scene)
         ignored = project.scene.ignored
     lines = [
         f"{project.source.path} is valid.",

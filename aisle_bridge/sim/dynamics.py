@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from copy import copy
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,21 +11,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from aisle_bridge.camera.geometry import Geometry, Look
 from aisle_bridge.camera.model import Renderer
+from aisle_bridge.sim.assembly import SceneAssembly
 from aisle_bridge.sim.calibration import lenses_of, mounts_of
 from aisle_bridge.sim.description.draws import Place
 from aisle_bridge.sim.description.scene_file import SceneFile
-from aisle_bridge.sim.description.schema import MAX_SUBSTEPS, place_of
+from aisle_bridge.sim.description.schema import place_of
 from aisle_bridge.sim.engines.registry import engine_class
 from aisle_bridge.sim.model.appearance import geometry_of, look_of
-from aisle_bridge.sim.model.episodes import EpisodeStart, EpisodeStarts
+from aisle_bridge.sim.model.episodes import EpisodeStart
 from aisle_bridge.sim.model.motion import LinkMotion
-from aisle_bridge.sim.model.probe import Probe
 from aisle_bridge.sim.model.rays import RayCaster
-from aisle_bridge.sim.model.robots import BuiltRobot, build_robot, scene_joint
-from aisle_bridge.sim.model.scene_model import SceneModel
-from aisle_bridge.sim.motors import Motors
+from aisle_bridge.sim.model.robots import scene_joint
 from aisle_bridge.sim.physics import Contacts, Doubles, Floats, Mount, PressedThrough, StepFailed
-from aisle_bridge.sim.reach import unreachable
 from aisle_bridge.sim.tunnelling import TunnellingGuard
 
 
@@ -35,33 +31,24 @@ class ScenePhysics:
 
     def __init__(self, file: SceneFile) -> None:
         config = self._config = file.config
-        self.assets = file.assets()
-        model = self.model = SceneModel(file)
+        assembly = SceneAssembly(file)
+        model, home = assembly.model, assembly.home
+        self.model, self.assets, self.robots, self.motors = model, assembly.assets, assembly.robots, assembly.motors
+        self._probe, self._starts, self.substeps = assembly.probe, assembly.starts, assembly.substeps
         self.links, self.mounts = model.links, mounts_of(config, model.body_ids)
-        self._probe = Probe(model.mj)
-        self._starts = EpisodeStarts(model, self._probe)
-        home = self._starts.of(0)
-        self._probe.pose(home.qpos, home.placed)
-        built: dict[str, BuiltRobot] = {}
-        for name in config.all_robots:
-            built[name] = build_robot(model, self._probe, name, sum(len(each.motors) for each in built.values()))
-        self.robots = {name: each.robot for name, each in built.items()}
         first = next(iter(self.robots.values()))
         self.base, self.joint_limits = first.base, np.array([joint.limits for joint in first.joints], np.float32)
         self.object_links = {name: model.owners["objects", name] for name in config.objects}
         filed = [part.description for part in file.parts if part.owner[0] == "objects"]
         self.object_joints = [scene_joint(model, name, name) for part in filed for name in part.joints]
-        file.refuse(unreachable(config, self.robots))
-
-        self.motors = Motors(model, self._probe, built, home)
         self.targets, self.feedforward = self.motors.targets, self.motors.feedforward
-        self.substeps = self._enough_substeps(file)
         self._step_s = config.dt / self.substeps
         self.engine = engine_class(config.engine)(model, self._step_s, home.qpos)
         self.version, self.backend = self.engine.version, self.engine.backend
         self._placed = np.tile(home.placed, (config.n_envs, 1, 1))
         self._guard = TunnellingGuard(model, self._probe, self.engine, self._step_s)
         self._velocity_before_turn = np.zeros_like(self.engine.qvel)
+        self._mass_factors: dict[int, tuple[np.ndarray, Doubles]] = {}
         self._looks: list[Look | None] = [None] * config.n_envs
         self._link_poses: tuple[Floats, Floats] | None = None
         self._contacts: Contacts | None = None
@@ -148,10 +135,8 @@ class ScenePhysics:
 
     def inertial_state(self, mount: Mount) -> Doubles:
         engine = self.engine
-        found, accelerations = (
-            np.empty((len(engine.qpos), 10)),
-            (engine.qvel - self._velocity_before_turn) / self._config.dt,
-        )
+        found = np.empty((len(engine.qpos), 10))
+        accelerations = (engine.qvel - self._velocity_before_turn) / self._config.dt
         for env in range(len(found)):
             self._motion.load(engine.qpos[env], self._placed[env], engine.qvel[env], accelerations[env])
             self._motion.inertial_state(mount, found[env])
@@ -159,14 +144,14 @@ class ScenePhysics:
 
     def wrench(self, mount: Mount) -> Doubles:
         engine, contacts, carried = self.engine, self.contacts(), self.model.bodies_from(mount.link)
-        found, accelerations = (
-            np.empty((len(engine.qpos), 6)),
-            (engine.qvel - self.motors.velocity_before) / self._step_s,
-        )
+        found = np.empty((len(engine.qpos), 6))
+        accelerations = (engine.qvel - self.motors.velocity_before) / self._step_s
         bounds = np.searchsorted(contacts.env, np.arange(len(found) + 1))
         for env in range(len(found)):
             own = slice(bounds[env], bounds[env + 1])
             links, points, forces = contacts.links[own], contacts.position[own], contacts.force[own]
+            if env in self._mass_factors:
+                self._motion.scale_masses(*self._mass_factors[env])
             self._motion.load(engine.qpos[env], self._placed[env], engine.qvel[env], accelerations[env])
             pushes = links.T.ravel(), np.vstack((points, points)), np.vstack((-forces, forces))
             found[env] = self._motion.wrench(mount, carried, *pushes)
@@ -201,17 +186,6 @@ class ScenePhysics:
     def close(self) -> None:
         self.engine.close()
 
-    def _enough_substeps(self, file: SceneFile) -> int:
-        config = self._config
-        asked = config.substeps or min(math.ceil(config.dt / self.model.file_step - 1e-9), MAX_SUBSTEPS)
-        needed = math.ceil(config.dt / self.motors.longest_step(config.draws))
-        if needed > MAX_SUBSTEPS:
-            cause = (
-                f"a joint's `kp` is so high for its inertia that it needs {needed} substeps; give it `kv` or `armature`"
-            )
-            raise file.error((*place_of(next(iter(config.all_robots))), "joints"), cause)
-        return max(asked, needed, 1)
-
     def _apply_draws(self, envs: Sequence[int], starts: Sequence[EpisodeStart]) -> None:
         model, mj = self.model, self.model.mj
         masses = {at: model.owners[at[:2]] for at in self._config.draws if at[-1] == "mass"}
@@ -221,7 +195,9 @@ class ScenePhysics:
             factors = [
                 [start.drawn[at] / totals[at] for at, bodies in masses.items() for _ in bodies] for start in starts
             ]
-            self.engine.scale_masses(envs, np.concatenate(list(masses.values())), np.array(factors))
+            links = np.concatenate(list(masses.values()))
+            self.engine.scale_masses(envs, links, np.array(factors))
+            self._mass_factors |= {env: (links, np.array(own)) for env, own in zip(envs, factors, strict=True)}
         if frictions:
             values = [[start.drawn[at] for at, geoms in frictions.items() for _ in geoms] for start in starts]
             self.engine.set_frictions(envs, np.concatenate(list(frictions.values())), np.array(values, float))
@@ -237,6 +213,7 @@ class ScenePhysics:
         return np.asarray(placed)
 
     def _forget(self) -> None:
+        """Drops what was worked out from the engine's earlier state."""
         self._coordinates = self.engine.qpos.astype(np.float32)
         self._coordinates.setflags(write=False)
         self._link_poses = self._contacts = None
@@ -262,10 +239,3 @@ class ScenePhysics:
     @cached_property
     def _rays(self) -> RayCaster:
         return RayCaster(self.model)
-
-
-def substeps_of(file: SceneFile) -> int:
-    """How many steps of an engine a turn of this scene takes. It is the same on each, and MuJoCo builds sooner."""
-    quick = copy(file)
-    quick.config = file.config.model_copy(update={"engine": "mujoco", "n_envs": 1})
-    return ScenePhysics(quick).substeps

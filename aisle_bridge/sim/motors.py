@@ -8,7 +8,7 @@ import numpy as np
 
 from aisle_bridge.sim import motor_law as law
 from aisle_bridge.sim.description.draws import Draw, Place
-from aisle_bridge.sim.description.robot import Motor
+from aisle_bridge.sim.description.robot import MotorSpec
 from aisle_bridge.sim.description.schema import place_of
 from aisle_bridge.sim.model.episodes import EpisodeStart
 from aisle_bridge.sim.model.probe import Probe
@@ -33,7 +33,7 @@ class Motors:
             driven = [*built.robot.joints, *(joint for joint in built.robot.other_joints if joint.control)]
             targets = {joint: each.target for joint, each in zip(built.motors, driven, strict=True)}
             self._holds += [(each.target, each.coordinate) for each in driven if each.control == "position"]
-            seen: list[Motor] = []
+            seen: list[MotorSpec] = []
             for (joint, motor), each in zip(built.motors.items(), driven, strict=True):
                 if motor in seen:
                     continue
@@ -109,7 +109,7 @@ class Motors:
 
 
 def _terms(
-    model: SceneModel, built: BuiltRobot, motor: Motor, targets: dict[str, int], home: Doubles
+    model: SceneModel, built: BuiltRobot, motor: MotorSpec, targets: dict[str, int], home: Doubles
 ) -> list[tuple[float, ...]]:
     """A row for each of a motor's joints. Its target follows a driven joint's, or is its home."""
     mj, rows = model.mj, list[tuple[float, ...]]()

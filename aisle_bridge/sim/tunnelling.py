@@ -15,7 +15,7 @@ from aisle_bridge.sim import near_misses as table
 from aisle_bridge.sim.engines.engine import Engine
 from aisle_bridge.sim.model.probe import Probe
 from aisle_bridge.sim.model.scene_model import SceneModel
-from aisle_bridge.sim.model.sweep import Sweep, Way
+from aisle_bridge.sim.model.sweep import GeomSweep, Way
 from aisle_bridge.sim.physics import Doubles
 
 _TERRAIN_THICKNESS, _ROUNDS = 0.02, 50
@@ -91,7 +91,7 @@ class TunnellingGuard:
                 if mj.body_dofnum[link] == 6:  # a small free body can spin more than half a turn in one step
                     turn = change[mj.body_dofadr[link] + 3 :][:3]
                 ways.append(Way(geom, pos[link], quat[link], engine.link_pos[env, link] - pos[link], turn))
-            sweep, (own, other) = Sweep(self._probe, *ways), self._rows[[a, b], table.THICKNESS].tolist()
+            sweep, (own, other) = GeomSweep(self._probe, *ways), self._rows[[a, b], table.THICKNESS].tolist()
             if (share := sweep.impact(table.ALLOWED * (own + other))) is not None:
                 trees = [tree for way in ways if (tree := self._trees[way.geom]) >= 0]
                 shares |= {tree: min(share, shares.get(tree, 1)) for tree in trees}

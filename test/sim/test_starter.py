@@ -1,11 +1,14 @@
 """What `aisle scene` works out from a robot's file."""
 
 import math
+import shutil
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from aisle_bridge.cli.main import app
 from aisle_bridge.lockstep.participant import RunSettings
 from aisle_bridge.runs.embedded import load, run_on
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
@@ -77,3 +80,20 @@ def test_a_robot_is_named_by_its_package(tmp_path, monkeypatch):
     assert (
         write_project("package://bot/rover.urdf", tmp_path / "out", {}).config.robot.file == "package://bot/rover.urdf"
     )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (
+            "{left: [left_wheel], right: [right_wheel]}",
+            "{right: [left_wheel], left: [right_wheel]}",
+            "swap the two lists",
+        ),
+        ("[[-1.6, -1.6, 0.25], [1.8, 1.6, 0.25]]", "[[0, 0, 0.25], [0.1, 0, 0.25]]", "no room for objects.pillar_2"),
+    ],
+)
+def test_check_finds_what_only_shows_in_the_built_model(tmp_path, old, new, cause):
+    scene = shutil.copytree(ROVER.parent, tmp_path / "rover") / "scene.yaml"
+    write(scene, scene.read_text().replace(old, new))
+    assert cause in CliRunner().invoke(app, ["check", str(scene.with_name("graph.yaml"))]).stderr

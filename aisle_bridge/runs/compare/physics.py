@@ -39,9 +39,9 @@ def check_physics(project: Project, settings: RunSettings, build: SceneBuilder) 
 
     `ok` means that every run could be made and finished, with the same verdicts.
     """
-    from aisle_bridge.sim.dynamics import substeps_of
+    from aisle_bridge.sim.assembly import SceneAssembly
 
-    engine, substeps = project.scene.config.engine, substeps_of(project.scene)
+    engine, substeps = project.scene.config.engine, SceneAssembly(project.scene).substeps
     variants = [(engine, substeps), (engine, substeps * FINER), *((it, substeps) for it in ENGINES if it != engine)]
     first, *others = (_run(project, *variant, settings, build) for variant in variants)
     for other in others:

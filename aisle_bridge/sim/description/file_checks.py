@@ -7,14 +7,14 @@ from aisle_bridge.errors import suggest
 from aisle_bridge.sim.description.checks import Mistakes
 from aisle_bridge.sim.description.draws import Place
 from aisle_bridge.sim.description.motor_choice import motor_of
-from aisle_bridge.sim.description.parts import Part, assembled
+from aisle_bridge.sim.description.parts import FilePart, assembled
 from aisle_bridge.sim.description.robot import JointLimits
 from aisle_bridge.sim.description.robot_schema import Robot, prefix_of
 from aisle_bridge.sim.description.schema import SceneConfig, place_of
 from aisle_bridge.sim.physics import GROUND
 
 
-def file_mistakes(scene: SceneConfig, parts: Sequence[Part]) -> Mistakes:
+def file_mistakes(scene: SceneConfig, parts: Sequence[FilePart]) -> Mistakes:
     if clashes := list(_name_clashes(scene, parts)):
         yield from clashes
         return
@@ -31,7 +31,7 @@ def file_mistakes(scene: SceneConfig, parts: Sequence[Part]) -> Mistakes:
             yield from _of_joint(scene, (*part.owner, "joints", name), joint.home, joints, "object")
 
 
-def _name_clashes(scene: SceneConfig, parts: Sequence[Part]) -> Mistakes:
+def _name_clashes(scene: SceneConfig, parts: Sequence[FilePart]) -> Mistakes:
     links, joints = Counter([GROUND]), Counter[str]()
     for part in parts:
         for kind, seen, names in (("link", links, part.description.links), ("joint", joints, part.description.joints)):
@@ -43,7 +43,7 @@ def _name_clashes(scene: SceneConfig, parts: Sequence[Part]) -> Mistakes:
         yield ("objects", name), f"'{name}' is taken by the world, its ground or a link of the robot"
 
 
-def _of_robot(scene: SceneConfig, name: str, robot: Robot, parts: Sequence[Part]) -> Mistakes:
+def _of_robot(scene: SceneConfig, name: str, robot: Robot, parts: Sequence[FilePart]) -> Mistakes:
     at, prefix = place_of(name), prefix_of(name)
     for index, part in enumerate(parts[1:], 1):
         links = _unprefixed(assembled(parts[:index]).parents, prefix)

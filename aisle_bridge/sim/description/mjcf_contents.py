@@ -7,7 +7,16 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from aisle_bridge.sim.description.robot import UNLIMITED, Coupling, JointLimits, Motor, Range, clipped, listed, scaled
+from aisle_bridge.sim.description.robot import (
+    UNLIMITED,
+    Coupling,
+    JointLimits,
+    MotorSpec,
+    Range,
+    clipped,
+    listed,
+    scaled,
+)
 from aisle_bridge.sim.description.sensor_entries import OPTICAL_FROM_OPENGL, Entries, add_entry, mounted
 from aisle_bridge.sim.description.source import RobotFileError
 from aisle_bridge.sim.transforms import from_wxyz
@@ -52,9 +61,9 @@ def home(model: Model) -> dict[str, float]:
     return {name: float(key.qpos[model.joint(name).qposadr[0]]) for name in joints(model)} if key else {}
 
 
-def motors(model: Model, limits: Mapping[str, JointLimits]) -> tuple[list[Motor], list[str]]:
+def motors(model: Model, limits: Mapping[str, JointLimits]) -> tuple[list[MotorSpec], list[str]]:
     """The actuators as motors, and a sentence for each kind of thing in them that a motor lacks."""
-    found: dict[tuple[str, ...], Motor] = {}
+    found: dict[tuple[str, ...], MotorSpec] = {}
     foreign, lagging = [], []
     for index in range(model.nactuator):
         name, motor = model.actuator(index).name or f"number {index + 1}", _motor(model, index)
@@ -135,7 +144,7 @@ def left_out(model: Model) -> Iterator[str]:
     yield from (f"Not simulated on Genesis: {what}." for what, present in on_genesis.items() if present)
 
 
-def _motor(model: Model, index: int) -> Motor | None:
+def _motor(model: Model, index: int) -> MotorSpec | None:
     """its force is gain * ctrl + bias[0] + bias[1] * length + bias[2] * speed, where length = gear * position."""
     weights, plain = _weights(model, index), (mujoco.mjtBias.mjBIAS_NONE, mujoco.mjtBias.mjBIAS_AFFINE)
     fixed_gain = model.actuator_gaintype[index] == mujoco.mjtGain.mjGAIN_FIXED
@@ -158,10 +167,10 @@ def _motor(model: Model, index: int) -> Motor | None:
             effort, scaled(_range(model.jnt_actfrclimited[joint], model.jnt_actfrcrange[joint]), 1 / weight)
         )
     if kp > 0:
-        return Motor(joints=weights, kp=kp, kv=kv, effort=effort, commands=scaled(told, 1 / kp))
+        return MotorSpec(joints=weights, kp=kp, kv=kv, effort=effort, commands=scaled(told, 1 / kp))
     if kv > 0:
-        return Motor(joints=weights, control="velocity", kv=kv, effort=effort, commands=scaled(told, 1 / kv))
-    return Motor(joints=weights, control="effort", effort=clipped(told, effort))
+        return MotorSpec(joints=weights, control="velocity", kv=kv, effort=effort, commands=scaled(told, 1 / kv))
+    return MotorSpec(joints=weights, control="effort", effort=clipped(told, effort))
 
 
 def _weights(model: Model, index: int) -> dict[str, float]:
@@ -178,7 +187,7 @@ def _weights(model: Model, index: int) -> dict[str, float]:
     }
 
 
-def _refuse_unreachable(name: str, motor: Motor, limits: Mapping[str, JointLimits]) -> None:
+def _refuse_unreachable(name: str, motor: MotorSpec, limits: Mapping[str, JointLimits]) -> None:
     (joint, weight), *others = motor.joints.items()
     low, high = scaled(limits[joint].range, weight)
     if motor.control == "position" and not others and (motor.commands[0] >= high or motor.commands[1] <= low):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from aisle_bridge.sim.description.followers import relative_to
-from aisle_bridge.sim.description.robot import UNLIMITED, Control, Description, Motor, scaled
+from aisle_bridge.sim.description.robot import UNLIMITED, Control, Description, MotorSpec, scaled
 from aisle_bridge.sim.description.robot_schema import Joint
 
 URDF_KP, URDF_KV = 100.0, 10.0
@@ -16,7 +16,7 @@ _GAINS: Mapping[Control, tuple[Literal["kp", "kv"], ...]] = {
 }
 
 
-def motor_of(name: str, joint: Joint, robot: Description, wheel_kv: float | None = None) -> Motor:
+def motor_of(name: str, joint: Joint, robot: Description, wheel_kv: float | None = None) -> MotorSpec:
     """Joints that share a tendon get the same motor. `wheel_kv` marks a drive's wheel. Raises ValueError."""
     given = _in_file(name, robot)
     from_urdf = given is not None and given.control == "position" and given.kp is None
@@ -30,7 +30,7 @@ def motor_of(name: str, joint: Joint, robot: Description, wheel_kv: float | None
     changed = any(value is not None for value in (joint.kp, joint.kv, joint.max_effort, joint.max_velocity))
     if given and control == given.control and not changed and not from_urdf:
         return given
-    own = _alone(name, given) if given and name in given.joints else Motor(joints={name: 1})
+    own = _alone(name, given) if given and name in given.joints else MotorSpec(joints={name: 1})
     defaults: dict[str, float | None]
     defaults = {"kp": URDF_KP, "kv": wheel_kv or URDF_KV} if from_urdf else {"kp": own.kp, "kv": own.kv}
     if control == "velocity":
@@ -38,7 +38,7 @@ def motor_of(name: str, joint: Joint, robot: Description, wheel_kv: float | None
     gains = {key: defaults[key] if getattr(joint, key) is None else getattr(joint, key) for key in _GAINS[control]}
     if None in gains.values():
         raise ValueError(f"the robot file has no {control} actuator for {name}; give `{'` and `'.join(gains)}`")
-    return Motor(
+    return MotorSpec(
         joints={name: 1},
         control=control,
         kp=gains.get("kp"),
@@ -48,7 +48,7 @@ def motor_of(name: str, joint: Joint, robot: Description, wheel_kv: float | None
     )
 
 
-def _in_file(name: str, robot: Description) -> Motor | None:
+def _in_file(name: str, robot: Description) -> MotorSpec | None:
     """The joint's own motor, or one that it shares, or that of a joint which is tied to it."""
     own = sorted((motor for motor in robot.motors if name in motor.joints), key=lambda motor: len(motor.joints))
     if own:
@@ -57,7 +57,7 @@ def _in_file(name: str, robot: Description) -> Motor | None:
     return next((motor for motor in robot.motors if motor.joints.keys() & tied.keys()), None)
 
 
-def _alone(name: str, motor: Motor) -> Motor:
+def _alone(name: str, motor: MotorSpec) -> MotorSpec:
     """A joint's share of a motor, when all of that motor's joints move alike."""
     weight, total = motor.joints[name], sum(map(abs, motor.joints.values()))
     kp, kv = (gain and gain * abs(weight) * total for gain in (motor.kp, motor.kv))

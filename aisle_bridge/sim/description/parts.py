@@ -9,7 +9,7 @@ from aisle_bridge.sim.description.robot_schema import Attachment
 
 
 @dataclass(frozen=True, kw_only=True)
-class Part:
+class FilePart:
     owner: Place
     """The section of the robot or the object that it belongs to."""
     at: Place
@@ -21,7 +21,7 @@ class Part:
     """The link that an attachment is fixed to."""
 
 
-def assembled(parts: Sequence[Part]) -> Description:
+def assembled(parts: Sequence[FilePart]) -> Description:
     """A robot with its attachments, as if it were one file. `kind` and `xml` stay those of the first part."""
     whole = parts[0].description
     for part in parts[1:]:

@@ -43,7 +43,7 @@ class Coupling(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Motor:
+class MotorSpec:
     """It drives the weighted sum of its joints' positions. Nearly always that is one joint, with the weight 1."""
 
     joints: Mapping[str, float]
@@ -65,7 +65,7 @@ class Description:
     parents: Mapping[str, str | None]
     """Each link's parent link, parents first."""
     joints: Mapping[str, JointLimits]
-    motors: Sequence[Motor]
+    motors: Sequence[MotorSpec]
     couplings: Sequence[Coupling]
     floats: bool
     """Whether the file itself gives the base a free joint."""

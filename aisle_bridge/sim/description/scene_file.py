@@ -13,7 +13,7 @@ from aisle_bridge.files import CONFIG_DIR, FileError, Location, YamlFile
 from aisle_bridge.sim.description.checks import Mistakes, mistakes
 from aisle_bridge.sim.description.draws import Draw, Place, read_draw, with_values, written_draws
 from aisle_bridge.sim.description.file_checks import file_mistakes
-from aisle_bridge.sim.description.parts import Part, assembled
+from aisle_bridge.sim.description.parts import FilePart, assembled
 from aisle_bridge.sim.description.randomize import realised
 from aisle_bridge.sim.description.robot import Description, XacroExpansion
 from aisle_bridge.sim.description.robot_file import GENESIS_ASSETS, locate, read_description, recorded_expansion
@@ -73,19 +73,21 @@ class SceneFile:
         return {name: self.path_at(at).absolute() for at, name in own.items()}
 
     @cached_property
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[FilePart]:
         """The robots' files and then the objects', which have every joint and link that the scene names."""
         parts = []
         for name, robot in self.config.all_robots.items():
             at, prefix = place_of(name), prefix_of(name)
-            parts.append(Part(owner=at, at=at, description=self._read(at, robot.args, robot.fixed).prefixed(prefix)))
+            parts.append(
+                FilePart(owner=at, at=at, description=self._read(at, robot.args, robot.fixed).prefixed(prefix))
+            )
             for index, each in enumerate(robot.attach):
                 found = self._read(where := (*at, "attach", index), each.args, True).prefixed(prefix + each.prefix)
-                parts.append(Part(owner=at, at=where, description=found, attachment=each, carrier=prefix + each.to))
+                parts.append(FilePart(owner=at, at=where, description=found, attachment=each, carrier=prefix + each.to))
         for name, body in self.config.objects.items():
             if body.file:
                 found = self._read(at := ("objects", name), body.args, body.fixed).prefixed(f"{name}_")
-                parts.append(Part(owner=at, at=at, description=found))
+                parts.append(FilePart(owner=at, at=at, description=found))
         self.refuse(file_mistakes(self.config, parts))
         return parts
 

@@ -206,3 +206,13 @@ class SceneConfig(Config):
 def place_of(robot: str) -> Place:
     """Where the scene file describes the robot with this name."""
     return ("robots", robot) if robot else ("robot",)
+
+
+def section_of(scene: SceneConfig, owner: Place) -> Any:
+    """The robot or the object at that place."""
+    return scene.objects[name_in(owner)] if owner[0] == "objects" else scene.all_robots[name_in(owner)]
+
+
+def name_in(owner: Place) -> str:
+    """The name of the robot or the object at that place."""
+    return str(owner[1]) if len(owner) > 1 else ""

@@ -11,7 +11,7 @@ from aisle_bridge.errors import suggest
 from aisle_bridge.sim.description.followers import reconciled
 from aisle_bridge.sim.description.gazebo import declared_sensors
 from aisle_bridge.sim.description.packages import ADVICE, find_asset
-from aisle_bridge.sim.description.robot import UNLIMITED, Coupling, Description, JointLimits, Motor, Range, listed
+from aisle_bridge.sim.description.robot import UNLIMITED, Coupling, Description, JointLimits, MotorSpec, Range, listed
 from aisle_bridge.sim.description.source import RobotFileError, refuse_missing
 from aisle_bridge.sim.description.urdf_inertia import inertia_of
 from aisle_bridge.sim.description.urdf_tree import MOVING, UrdfJoint, end_of, joints_of, number
@@ -55,7 +55,7 @@ def _described(root: Element, files: list[Path]) -> Description:
         notes["These links move and have no mass, so each gets that of its shapes filled with water: {}."] = weightless
     couplings = list(filter(None, map(_coupling, moving)))
     limits, mirrored = reconciled({joint.name: _limits(joint, notes) for joint in moving}, couplings)
-    motors = [Motor(joints={joint.name: 1}, effort=_effort(joint, notes)) for joint in moving]
+    motors = [MotorSpec(joints={joint.name: 1}, effort=_effort(joint, notes)) for joint in moving]
     sensors, cameras = declared_sensors(root)
     base = joints[0].parent if joints else next(iter(links))
     return Description(

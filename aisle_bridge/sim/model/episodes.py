@@ -11,10 +11,10 @@ import numpy as np
 from aisle_bridge.sim.description.draws import Place, drawn, name_of, with_values
 from aisle_bridge.sim.description.placement import PlacementError, place
 from aisle_bridge.sim.description.robot_schema import prefix_of
-from aisle_bridge.sim.description.schema import SceneConfig
+from aisle_bridge.sim.description.schema import SceneConfig, name_in, section_of
 from aisle_bridge.sim.model.home import home_coordinates
 from aisle_bridge.sim.model.probe import Probe
-from aisle_bridge.sim.model.scene_model import SceneModel, name_in, section_of
+from aisle_bridge.sim.model.scene_model import SceneModel
 from aisle_bridge.sim.physics import Doubles, Indices
 from aisle_bridge.sim.transforms import Transform, pose
 

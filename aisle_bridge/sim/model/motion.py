@@ -13,12 +13,18 @@ class LinkMotion:
     """Each answer is for the state that `load` was last given."""
 
     def __init__(self, mj: Any) -> None:
-        self._probe = probe = Probe(mj)
+        self._original, probe = mj, Probe(mj)
+        self._probe = probe
         data = probe.data
         self._qvel, self._qacc, self._pushes = data.qvel, data.qacc, data.xfrc_applied
         self._origins, self._axes, self._centres = data.xpos, data.xmat.reshape(-1, 3, 3), data.subtree_com
         self._velocities, self._accelerations, self._roots = data.cvel, data.cacc, probe.mj.body_rootid
         self._spatial = np.zeros((2, 6))
+
+    def scale_masses(self, links: np.ndarray, factors: Doubles) -> None:
+        """Makes these links that many times as heavy as the model has them, from the next `load` on."""
+        self._probe.mj.body_mass[links] = self._original.body_mass[links] * factors
+        self._probe.mj.body_inertia[links] = self._original.body_inertia[links] * factors[:, None]
 
     def load(self, qpos: Doubles, placed: Doubles, qvel: Doubles, qacc: Doubles | None = None) -> None:
         mj, data = self._probe.mj, self._probe.data

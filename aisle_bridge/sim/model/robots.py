@@ -8,7 +8,7 @@ import numpy as np
 
 from aisle_bridge.sim.description.followers import relative_to
 from aisle_bridge.sim.description.motor_choice import motor_of
-from aisle_bridge.sim.description.robot import UNLIMITED, Coupling, Motor, Range, clipped, scaled
+from aisle_bridge.sim.description.robot import UNLIMITED, Coupling, MotorSpec, Range, clipped, scaled
 from aisle_bridge.sim.description.robot_schema import prefix_of
 from aisle_bridge.sim.description.schema import place_of
 from aisle_bridge.sim.model.probe import Probe
@@ -19,7 +19,7 @@ from aisle_bridge.sim.physics import Doubles, SceneJoint, SceneRobot
 
 class BuiltRobot(NamedTuple):
     robot: SceneRobot
-    motors: Mapping[str, Motor]
+    motors: Mapping[str, MotorSpec]
     """By the name in the scene of each driven joint, in the order of their targets."""
     ties: Mapping[str, Coupling]
     """How each joint follows a driven one."""

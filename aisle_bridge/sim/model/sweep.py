@@ -22,7 +22,7 @@ class Way(NamedTuple):
     turn: Doubles
 
 
-class Sweep:
+class GeomSweep:
     def __init__(self, probe: Probe, first: Way, second: Way) -> None:
         self._probe, self._ways, mj = probe, (first, second), probe.mj
         self._travel = mujoco.mju_dist3(first.shift, second.shift) + 1e-9

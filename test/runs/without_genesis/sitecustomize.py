@@ -12,4 +12,3 @@ def kinematic(file):
 
 stand_in = sys.modules["aisle_bridge.sim.dynamics"] = ModuleType("dynamics")
 stand_in.ScenePhysics = kinematic
-stand_in.substeps_of = lambda file: file.config.substeps or 1

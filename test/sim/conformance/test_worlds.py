@@ -94,10 +94,13 @@ def test_two_robots_with_attached_grippers_have_their_own_ports_and_kinematics(b
 def test_an_objects_joint_moves_by_its_own_weight_and_can_be_read(build, tmp_path):
     hatch = {"kind": "prismatic", "mass": 2, "limit": 'lower="-0.5" upper="0"'}
     thing = {"file": chain(tmp_path / "hatch.urdf", hatch), "pos": [1, 0, 0], "fixed": True}
-    scene = build(objects={"shaft": thing | {"joints": {"j0": {"home": -0.1, "damping": 100}}}})
+    thing |= {"joints": {"j0": {"home": -0.1, "damping": 100}}, "mass": {"choice": [6, 3]}}
+    scene = build(objects={"shaft": thing}, sensors={"load": {"type": "wrench", "mount": "shaft_l0"}})
+    next(seed for seed in range(20) if scene.reset({0: seed})[0]["objects.shaft.mass"] == 3)
     assert [column.name for column in scene.columns("oracle_joints")] == ["shaft_j0"]
     positions = run(scene, 3, "oracle_joints")[:, 0]
     assert positions[[99, -1]] == approx([-0.1 - 2 * G / 100, -0.5], abs=5e-3)
+    assert scene.read("load")[0] == approx([0, 0, -2 * G, 0, 0, 0], abs=0.01)
 
 
 def test_drawn_masses_frictions_gains_and_starts_act_in_each_env(build, tmp_path):
