@@ -49,7 +49,7 @@ class FastRenderer:
         blended, fixed = parts["blended"][order], parts["fixed"][order]
         self._fixed, self._blended = order[fixed & ~blended], order[blended]
         self._opaque = np.concatenate([self._fixed, order[~fixed & ~blended]])
-        self._fixed_links = np.unique(parts["link"][self._fixed])
+        self._is_fixed_link = np.isin(np.arange(geometry.n_links), parts["link"][self._fixed])[:, None]
 
     def render(
         self,
@@ -72,7 +72,8 @@ class FastRenderer:
         link_pos = _copy("link_pos", link_pos, np.float32, (self._n_links, 3))
         link_quat = _copy("link_quat", link_quat, np.float32, (self._n_links, 4))
         poses = pose, link_pos, link_quat
-        still = b"".join((pose, link_pos.take(self._fixed_links, 0), link_quat.take(self._fixed_links, 0)))
+        # Not `take`, which gives up the GIL even for a few rows. The thread then waits for it while a turn runs.
+        still = b"".join((pose, *(np.where(self._is_fixed_link, each, 0) for each in (link_pos, link_quat))))
         parts = np.concatenate([self._opaque, self._back_to_front(*poses)]) if self._blended.size else self._opaque
         with view.lock:
             if look is not view.look:

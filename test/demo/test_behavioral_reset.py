@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -14,17 +15,24 @@ from aisle_bridge.runs.runtime.session import Session
 
 from .bench import Bench, message
 
-SEEDS = 20
 HOME = np.float32([0, -0.785, 0, -2.356, 0, 1.571, 0.785, 0.04, 0.04])
 HEIGHTS = np.array([0.1, 0.09, 0.11, 0.085, 0.095])
 
 
-@pytest.fixture
-def stage(tmp_path, desk):
-    """The demo with behavioral resets, less the wrist camera, which none of its nodes looks through."""
+def with_behavioral_resets(folder, scene="desk"):
+    """The demo, less the wrist camera, which none of its nodes looks through."""
     text = DEMO_GRAPH.read_text().replace("reset_mode: 0", "reset_mode: 1").replace("wrist: bridge/rgb_wrist", "")
-    (tmp_path / "graph.yaml").write_text(text)
-    return LoadedGraph(load(tmp_path / "graph.yaml"), desk)
+    (folder / "graph.yaml").write_text(text.replace("scene: desk", f"scene: {scene}"))
+    return load(folder / "graph.yaml")
+
+
+@pytest.fixture(scope="module")
+def loaded(tmp_path_factory):
+    """On MuJoCo and with few frames, which is three times as quick."""
+    folder, cameras = tmp_path_factory.mktemp("demo"), {"overhead": {"rates": {"rgb": 3, "depth": 3, "seg": 3}}}
+    (folder / "scene.yaml").write_text(json.dumps({"extends": "desk", "engine": "mujoco", "cameras": cameras}))
+    with closing(LoadedGraph(with_behavioral_resets(folder, "scene.yaml"))) as loaded:
+        yield loaded
 
 
 def restocked(desk):
@@ -48,9 +56,9 @@ def arrange(desk, boxes, joints=HOME):
     desk.step()
 
 
-def reset_by_arm(stage):
+def reset_by_arm(loaded):
     """Runs the service alone on the scene as it is, and returns what it sends when the arm is done."""
-    desk, service = stage.scene, Bench(ResetService(), json.loads(stage.info))
+    desk, service = loaded.scene, Bench(ResetService(), json.loads(loaded.info))
     inputs = {"reset": message([1, 1], request_id="r")}
     for step in range(8000):
         if step % 50 == 0:
@@ -64,18 +72,19 @@ def reset_by_arm(stage):
     pytest.fail("the reset did not end")
 
 
-def test_at_least_17_of_20_seeds_are_reset_without_a_fallback_and_their_next_episode_succeeds(stage, desk):
-    good = 0
-    for seed in range(SEEDS):
+def good_resets(loaded, seeds):
+    """How many seeds are reset without a fallback, and succeed in the episodes before and after."""
+    good, desk = 0, loaded.scene
+    for seed in range(seeds):
         replies, violations = [], []
 
         def watch(mark, replies=replies, violations=violations):
             replies += [(each.meta, restocked(desk)) for each in mark.messages if each.port == "reset_done"]
             violations += [each.meta for each in mark.messages if each.port == "violation"]
 
-        with Session(stage, RunSettings(seed=seed, episodes=2)) as session:
+        with Session(loaded, RunSettings(seed=seed, episodes=2)) as session:
             session.forward(["reset_service", "guard"], watch)
-            session.host(stage.project.graph.nodes)
+            session.host(loaded.project.graph.nodes)
             session.start()
             while not session.finished:
                 session.commit()
@@ -84,27 +93,34 @@ def test_at_least_17_of_20_seeds_are_reset_without_a_fallback_and_their_next_epi
         assert truly and not violations
         assert (reply["mode"], summary["episodes"], session.bridge.resets) == (1, 2, 1 + reply["fallback"])
         good += not reply["fallback"] and summary["successes"] == 2
-    print(f"{good} of {SEEDS} without a fallback")
-    assert good >= 17
+    return good
 
 
-def test_two_crooked_boxes_take_two_attempts_from_any_pose_of_the_arm(stage, desk):
+def test_at_least_17_of_20_seeds_are_reset_without_a_fallback_and_their_next_episode_succeeds(loaded):
+    assert good_resets(loaded, 20) >= 17
+
+
+def test_it_works_on_genesis_too(tmp_path, desk):
+    assert good_resets(LoadedGraph(with_behavioral_resets(tmp_path), desk), 2) == 2
+
+
+def test_two_crooked_boxes_take_two_attempts_from_any_pose_of_the_arm(loaded):
     twisted = HOME + np.float32([0.5, 0.2, 0.6, 0.3, -0.8, 0.5, 0, -0.04, -0.04])
-    arrange(desk, {0: (0.31, -0.39, 0.09, (0, 0, 0.5)), 4: (0.39, -0.5, 0.0875, (0, 0, -1.3))}, twisted)
-    reply = reset_by_arm(stage)["reset_done"][0].meta
+    arrange(loaded.scene, {0: (0.31, -0.39, 0.09, (0, 0, 0.5)), 4: (0.39, -0.5, 0.0875, (0, 0, -1.3))}, twisted)
+    reply = reset_by_arm(loaded)["reset_done"][0].meta
     assert (reply["fallback"], reply["behavioral_attempts"]) == (False, 2)
-    assert restocked(desk)
+    assert restocked(loaded.scene)
 
 
-def test_a_toppled_box_is_left_to_the_teleport(stage, desk):
-    arrange(desk, {0: (0.35, -0.45, 0.06, (np.pi / 2, 0, 0))})
-    assert list(reset_by_arm(stage)) == ["teleport"]
+def test_a_toppled_box_is_left_to_the_teleport(loaded):
+    arrange(loaded.scene, {0: (0.35, -0.45, 0.06, (np.pi / 2, 0, 0))})
+    assert list(reset_by_arm(loaded)) == ["teleport"]
 
 
-def test_sight_measures_each_box_and_tells_their_colours_apart(stage, desk):
-    arrange(desk, {2: (0.37, -0.43, 0.095, (0, 0, 0.6))})
+def test_sight_measures_each_box_and_tells_their_colours_apart(loaded):
+    arrange(desk := loaded.scene, {2: (0.37, -0.43, 0.095, (0, 0, 0.6))})
     frames = desk.render(["rgb_overhead", "depth_overhead"], 0)
-    sight = BoxDetector(json.loads(stage.info), ["tray", "lower_board", "upper_board"])
+    sight = BoxDetector(json.loads(loaded.info), ["tray", "lower_board", "upper_board"])
     seen = sight.standing(frames["rgb_overhead"], frames["depth_overhead"])
     assert (len(seen), seen[0].on, seen[0].box.yaw) == (5, "tray", pytest.approx(0.6, abs=0.05))
     for body, pose in zip(desk.config.movable.values(), desk.read("poses").reshape(-1, 7), strict=True):
