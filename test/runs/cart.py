@@ -69,6 +69,7 @@ class Judge(Participant):
         self.wait_s, self.began = wait_s, {{}}
 
     def on_goal(self, goal): ...
+    def on_poses(self, poses): ...
 
     def on_reset_done(self, done):
         self.began[done.env_id] = self.time
@@ -93,7 +94,7 @@ def cart_project(folder, *, judge=True, scene=None, **graph):
     wired = {"joint_cmd": "driver/joint_cmd"}
     if judge:
         nodes["driver"] |= {"params": {"goals": True}, "outputs": ["goal", "joint_cmd"]}
-        inputs |= {"goal": "driver/goal"}
+        inputs |= {"goal": "driver/goal", "poses": "bridge/poses"}
         nodes["judge"] = {"class": "cart.py:Judge", "verifier": True, "inputs": inputs, "outputs": ["episode_result"]}
         wired["episode_result"] = "judge/episode_result"
     content = {"scene": "scene.yaml", "episode_s": 1, "nodes": nodes, "bridge": {"inputs": wired}} | graph

@@ -62,6 +62,7 @@ def test_states_actions_readings_and_images_of_a_frame_belong_together(tmp_path,
         assert die_color(images[0]) == episode.drawn["objects.die.color"]
         assert columns["observation.scan"][:, 2] == pytest.approx(WALL_X - x, abs=0.03)
         assert columns["observation.joint_velocity"][[0, -1]] == pytest.approx([0, speed], abs=0.01)
+        assert "observation.environment_state" not in columns  # which only the judge read
         assert columns["next.done"].tolist() == [False] * 20 + [True]
         assert columns["next.success"].sum() == (episode.seed != 3)
         states += x.tolist()

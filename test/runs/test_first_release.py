@@ -33,6 +33,7 @@ def old_run(tmp_path_factory):
 
     graph = json.loads((file := cart_project(folder)).read_text())
     graph["nodes"]["driver"]["inputs"] = {port: f"bridge/{port}" for port in ("joint_state", "reset_done")}
+    del graph["nodes"]["judge"]["inputs"]["poses"]
     file.write_text(json.dumps(graph))
     scene = {key: SCENE[key] for key in ("robot", "cameras")} | {"objects": {"wall": SCENE["objects"]["wall"]}}
     (folder / "scene.yaml").write_text(json.dumps(scene))

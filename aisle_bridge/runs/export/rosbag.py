@@ -53,7 +53,7 @@ def export_rosbags(
 class _BagExport:
     def __init__(self, playback: Playback, env: int, bag: BagFile) -> None:
         self._playback, self._scene, self._env, self._bag = playback, playback.scene, env, bag
-        self._recorded = playback.recorded_sensors
+        self._recorded = playback.recorded_sensors()
         self._readings: dict[str, Floats] = {}
         self._topics, self._shapes = SceneTopics(self._scene, self._read), plain_shapes(self._scene)
         cameras, ports = colour_ports(self._scene), self._scene.contract.ports

@@ -42,11 +42,11 @@ class EpisodeSampler:
     def __init__(self, playback: Playback, episodes: Sequence[Episode], fps: int) -> None:
         self._playback, self._fps = playback, fps
         scene, graph = playback.scene, playback.recording.manifest.graph
-        ports, commands = scene.contract.ports, scene.contract.commands
-        read = playback.recorded_sensors
+        commands = scene.contract.commands
+        read = playback.recorded_sensors(of_verifiers=False)
         self.states = [name for name, sensor in scene.sensors.items() if isinstance(sensor, JointPositions)]
-        self.sensors = [name for name in scene.sensors if name in read - {*self.states} and not ports[name].oracle]
-        """The other ports that a node read."""
+        self.sensors = [name for name in scene.sensors if name in read - {*self.states}]
+        """The other ports that a node read. What only a verifier saw is no observation: a policy will not have it."""
         self.commands = [name for name in commands if name in graph.bridge.inputs]
 
         sizes = {name: scene.read(name).shape[1] for name in (*self.states, *self.sensors)}

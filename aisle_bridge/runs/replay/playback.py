@@ -37,10 +37,10 @@ class Playback:
         self._contract = replace(scene.contract, n_envs=recording.manifest.n_envs)
         self._last_reset: tuple[int, int] | None = None
 
-    @cached_property
-    def recorded_sensors(self) -> set[str]:
+    def recorded_sensors(self, *, of_verifiers: bool = True) -> set[str]:
         """The ports that some node read, but for cameras. The recording has no reading of any other."""
-        edges = (edge for node in self.recording.manifest.graph.nodes.values() for edge in node.inputs.values())
+        nodes = (node for node in self.recording.manifest.graph.nodes.values() if of_verifiers or not node.verifier)
+        edges = (edge for node in nodes for edge in node.inputs.values())
         return {edge.port for edge in edges if edge.node == BRIDGE and edge.port in self.scene.sensors}
 
     def commands(self, turn: Turn, inputs: Iterable[str] | None = None) -> TurnCommands:
