@@ -57,7 +57,7 @@ def with_segment(inv_depth: Lanes, id_mask: int, seg: int) -> Lanes:
 
 
 @inline
-def put(canvas: Canvas, at: int, wins: Lanes, inv_depth: Lanes, color: Lanes) -> None:
+def put_pixels(canvas: Canvas, at: int, wins: Lanes, inv_depth: Lanes, color: Lanes) -> None:
     inv_depth, color = select(wins, inv_depth, load(canvas.inv_depth, at)), select(wins, color, load(canvas.color, at))
     store(canvas.inv_depth, at, inv_depth)
     store(canvas.color, at, color)

@@ -53,7 +53,7 @@ def shader_of(packed: PackedScene, placed: PlacedPart, lights: Records) -> Shade
 @inline
 def shade(shader: Shader, albedo: Lanes3, normal: Lanes3, point: Lanes3) -> Lanes3:
     """From a linear colour and a unit normal to the pixel's sRGB, where 255 is white and more is possible."""
-    view, metallic = normal if shader.matte else unit(_minus(shader.eye, point)), shader.metallic
+    view, metallic = normal if shader.matte else normalised(_minus(shader.eye, point)), shader.metallic
     # The light that takes the surface's colour, and the light that does not.
     tinted, white = shader.ambient, shader.emissive
     if metallic > 0:
@@ -75,9 +75,9 @@ def shade(shader: Shader, albedo: Lanes3, normal: Lanes3, point: Lanes3) -> Lane
         tinted = _add_scaled(tinted, radiance, share)
         white = _add_scaled(white, radiance, strength * highlight * (grazing + head_on * (DIELECTRIC * (1 - metallic))))
     return (
-        _encode(white[0] + tinted[0] * albedo[0]),
-        _encode(white[1] + tinted[1] * albedo[1]),
-        _encode(white[2] + tinted[2] * albedo[2]),
+        _linear_to_srgb(white[0] + tinted[0] * albedo[0]),
+        _linear_to_srgb(white[1] + tinted[1] * albedo[1]),
+        _linear_to_srgb(white[2] + tinted[2] * albedo[2]),
     )
 
 
@@ -92,7 +92,7 @@ def _incidence(light: Record, point: Lanes3) -> tuple[Lanes3, Lanes]:
     if light.kind == DIRECTIONAL:
         return _triple(light.back), splat(1.0)
     offset = _minus(_triple(light.position), point)
-    towards, strength = unit(offset), 1 / _dot(offset, offset)
+    towards, strength = normalised(offset), 1 / _dot(offset, offset)
     if light.kind == SPOT:
         cone = maximum((_dot(_triple(light.back), towards) - light.cos_cutoff) / (1 - light.cos_cutoff), 0)
         strength = strength * cone * cone
@@ -116,13 +116,13 @@ def _highlight(shader: Shader, normal: Lanes3, view: Lanes3, towards: Lanes3, co
 
 
 @inline
-def decode(x: Lanes) -> Lanes:
+def srgb_to_linear(x: Lanes) -> Lanes:
     """sRGB in 0..1 to linear light, by a fitted polynomial."""
     return x * (0.04811 + x * (0.46966 + x * (0.67239 - 0.19016 * x)))
 
 
 @inline
-def _encode(x: Lanes) -> Lanes:
+def _linear_to_srgb(x: Lanes) -> Lanes:
     """Linear light to sRGB in 0..255, by a fit in its square and fourth roots."""
     x = minimum(x, 16)
     root = sqrt(x)
@@ -130,7 +130,7 @@ def _encode(x: Lanes) -> Lanes:
 
 
 @inline
-def unit(a: Lanes3) -> Lanes3:
+def normalised(a: Lanes3) -> Lanes3:
     scale = 1 / sqrt(_dot(a, a) + 1e-20)
     return a[0] * scale, a[1] * scale, a[2] * scale
 

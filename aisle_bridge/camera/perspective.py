@@ -7,7 +7,7 @@ perspective-correct weights of the corners.
 
 import numpy as np
 
-from aisle_bridge.camera.canvas import put, tile_offsets, with_segment
+from aisle_bridge.camera.canvas import put_pixels, tile_offsets, with_segment
 from aisle_bridge.camera.faces import MARGIN
 from aisle_bridge.camera.kernel import inline, subroutine
 from aisle_bridge.camera.lanes import WIDTH, any_of, as_int, load, minimum, splat, to_float
@@ -183,7 +183,7 @@ def _fill(
             kept = with_segment(inv_depth, canvas.id_mask, seg)
             wins = (outside | as_int(nearest - inv_depth) | ((load(canvas.inv_depth, at) - kept) ^ -1)) >= 0
             if flat:
-                put(canvas, at, wins, kept, splat(flat_color | (seg << 24)))
+                put_pixels(canvas, at, wins, kept, splat(flat_color | (seg << 24)))
             elif any_of(wins):
                 depth, under = 1 / total, load(canvas.color, at)
                 weights = e0 * depth, e1 * depth, e2 * depth
@@ -192,4 +192,4 @@ def _fill(
                     middle = column * TILE_WIDTH + (TILE_WIDTH - 1) / 2, y + (TILE_HEIGHT - 1) / 2
                     mip = choose_mip(packed, placed.part, _at(us, *middle), _at(vs, *middle), _at(ones, *middle))
                 color = paint(packed, placed, shader, scratch.lit, corners, weights, mip, under, per_pixel)
-                put(canvas, at, wins, kept, (color & 0xFFFFFF) | (seg << 24))
+                put_pixels(canvas, at, wins, kept, (color & 0xFFFFFF) | (seg << 24))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from aisle_bridge.camera.canvas import put, tile_offsets, with_segment
+from aisle_bridge.camera.canvas import put_pixels, tile_offsets, with_segment
 from aisle_bridge.camera.faces import MARGIN, corner_pairs, pixel_range, signed_area
 from aisle_bridge.camera.kernel import inline, subroutine
 from aisle_bridge.camera.lanes import (
@@ -153,7 +153,7 @@ def _fill_small(canvas: Canvas, scratch: Scratch, i: int, id_mask: int, seg: int
         kept = with_segment(inv_depth, id_mask, seg)
         # Negative where any weight is, or where something is as near.
         loses = as_int(u) | as_int(v) | as_int(w) | ((load(canvas.inv_depth, tile * WIDTH) - kept) ^ -1)
-        put(canvas, tile * WIDTH, loses >= 0, kept, high_bytes(red_blue, green_id))
+        put_pixels(canvas, tile * WIDTH, loses >= 0, kept, high_bytes(red_blue, green_id))
         wraps = np.int64(column == right)
         tile, column = tile + 1 + (skip & -wraps), column + 1 - ((right - left + 1) & -wraps)
         step = NEXT + wraps

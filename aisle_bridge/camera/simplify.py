@@ -15,7 +15,7 @@ from aisle_bridge.camera.kernel import inline, kernel
 from aisle_bridge.camera.layout import Floats, Ints
 
 type Doubles = NDArray[np.float64]
-type Vector = tuple[float, float, float]
+type Vector3 = tuple[float, float, float]
 
 ERRORS = (16e-6, 32e-6, 64e-6, 128e-6, 180e-6, 215e-6, 256e-6, 300e-6, 360e-6, 430e-6, 512e-6)
 """Metres, root mean square. The last bounds the error of depth at any distance."""
@@ -197,12 +197,12 @@ def _folds(points: Doubles, faces: Ints, starts: Ints, listed: Ints, vertex: int
 
 
 @inline
-def _differ(a: Vector, b: Vector, cosine: float) -> bool:
+def _differ(a: Vector3, b: Vector3, cosine: float) -> bool:
     return bool(_dot(a, b) < cosine * np.sqrt(_dot(a, a) * _dot(b, b)))
 
 
 @inline
-def _add_plane(quadrics: Doubles, points: Doubles, vertex: int, normal: Vector, weight: float) -> None:
+def _add_plane(quadrics: Doubles, points: Doubles, vertex: int, normal: Vector3, weight: float) -> None:
     """A quadric is the upper triangle of a 4x4 matrix, then the sum of its weights."""
     size = _dot(normal, normal)
     if size > 0:
@@ -215,7 +215,7 @@ def _add_plane(quadrics: Doubles, points: Doubles, vertex: int, normal: Vector, 
 
 
 @inline
-def _cost(quadrics: Doubles, vertex: int, point: Vector) -> float:
+def _cost(quadrics: Doubles, vertex: int, point: Vector3) -> float:
     q, (x, y, z) = quadrics[vertex], point
     mixed = x * (q[1] * y + q[2] * z + q[3]) + y * (q[5] * z + q[6]) + z * q[8]
     cost: float = q[0] * x * x + q[4] * y * y + q[7] * z * z + q[9] + 2 * mixed
@@ -234,26 +234,26 @@ def _is_flat(faces: Ints, face: int) -> bool:
 
 
 @inline
-def _normal(points: Doubles, a: int, b: int, c: int) -> Vector:
-    normal: Vector = _cross(_minus(_row(points, b), _row(points, a)), _minus(_row(points, c), _row(points, a)))
+def _normal(points: Doubles, a: int, b: int, c: int) -> Vector3:
+    normal: Vector3 = _cross(_minus(_row(points, b), _row(points, a)), _minus(_row(points, c), _row(points, a)))
     return normal
 
 
 @inline
-def _row(array: Doubles, index: int) -> Vector:
+def _row(array: Doubles, index: int) -> Vector3:
     return array[index, 0], array[index, 1], array[index, 2]
 
 
 @inline
-def _minus(a: Vector, b: Vector) -> Vector:
+def _minus(a: Vector3, b: Vector3) -> Vector3:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
 
 
 @inline
-def _dot(a: Vector, b: Vector) -> float:
+def _dot(a: Vector3, b: Vector3) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @inline
-def _cross(a: Vector, b: Vector) -> Vector:
+def _cross(a: Vector3, b: Vector3) -> Vector3:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

@@ -33,7 +33,7 @@ from aisle_bridge.camera.layout import (
     Scratch,
     Triple,
 )
-from aisle_bridge.camera.lighting import Shader, decode, shade, shader_of, unit
+from aisle_bridge.camera.lighting import Shader, normalised, shade, shader_of, srgb_to_linear
 from aisle_bridge.camera.texture import mix, sample
 
 ROUNDER = 2.0**23
@@ -110,7 +110,12 @@ def paint(
         r, g, b = _color(placed, _blend_rows(packed.vertices, COLOR, vertices, weights))
         normal = _blend_rows(packed.vertices, NORMAL, vertices, weights)
         position = _blend_rows(packed.vertices, POSITION, vertices, weights)
-        r, g, b = shade(shader, (r * decode(tr), g * decode(tg), b * decode(tb)), unit(normal), position)
+        r, g, b = shade(
+            shader,
+            (r * srgb_to_linear(tr), g * srgb_to_linear(tg), b * srgb_to_linear(tb)),
+            normalised(normal),
+            position,
+        )
     else:
         r, g, b = _blend_rows(lit, LIT, corners, weights)
         if part.n_mips:

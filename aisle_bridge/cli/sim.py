@@ -89,7 +89,7 @@ def run(
     from aisle_bridge.cli.progress import built_scene, showing_progress, stopping_on_signals
     from aisle_bridge.lockstep.participant import RunSettings
     from aisle_bridge.runs.embedded import Viewers, check_runnable, run_session
-    from aisle_bridge.runs.project import Project
+    from aisle_bridge.runs.project import Project, graph_title
     from aisle_bridge.runs.runtime.folders import run_folder
     from aisle_bridge.runs.runtime.session import Session
     from aisle_bridge.runs.summary import describe
@@ -102,7 +102,7 @@ def run(
 
     def read() -> Project:
         nonlocal make_session, options
-        live.start(graph.stem)
+        live.start(graph_title(graph))
         if not earlier or at is None:
             return Project(graph, engine=engine, settings=settings or ())
         from aisle_bridge.runs.recording.reader import Recording

@@ -31,8 +31,8 @@ class ViewOption:
         """Call it before the scene is built, so that the page can load meanwhile."""
         if self._wanted and not self._server:
             with needing_extra("view", "--view"):
-                from aisle_bridge.pages.live.server import serving
-            self._server = self._undo.enter_context(serving(title))
+                from aisle_bridge.pages.live.server import serving_view
+            self._server = self._undo.enter_context(serving_view(title))
             print(f"View at http://{self._server.get_host()}:{self._server.get_port()}/", file=sys.stderr, flush=True)
 
     def viewers(self, scene: "Scene") -> list["Viewer"]:

@@ -248,3 +248,8 @@ def _find_scene(name: str, folder: Path) -> Path:
 
 def _no_scene(path: Path) -> str:
     return f"there is no scene file {path}; the built-in scenes are: {', '.join(sorted(builtin_scenes()))}"
+
+
+def graph_title(file: Path) -> str:
+    """The file's name, or its folder's if it is just `graph`, as in most projects."""
+    return (file.stem == "graph" and file.resolve().parent.name) or file.stem

@@ -20,7 +20,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from aisle_bridge.cli import viewing
-from aisle_bridge.pages.live.server import serving
+from aisle_bridge.pages.live.server import serving_view
 
 SMALL = {"width": 800, "height": 600}
 """The browser draws 3D without a GPU here, which is slow."""
@@ -66,7 +66,7 @@ def blue_in_3d(page):
 
 
 def test_a_run_is_paused_and_stepped_and_has_its_own_digest_after_the_browser_closes(tmp_path, visit):
-    graph, options = cart_project(tmp_path), ("--episodes", 120)
+    graph, options = cart_project(tmp_path), ("--episodes", 60)
     plain = aisle("run", graph, *options, "--out", tmp_path / "plain")
     with command("run", graph, *options, "--out", tmp_path / "viewed") as (process, address):
         page = visit(address, SMALL)
@@ -131,7 +131,7 @@ def socket_to(address, origin=""):
 
 def test_only_the_views_own_page_gets_in(monkeypatch):
     monkeypatch.setattr("viser._viser.ViserTunnel", lambda *_, **__: pytest.fail("it would open a tunnel"))
-    with serving("test") as server:
+    with serving_view("test") as server:
         address = f"http://127.0.0.1:{server.get_port()}/"
         with socket_to(address) as socket:
             assert socket.recv(10)

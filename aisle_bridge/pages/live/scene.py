@@ -38,6 +38,7 @@ class SceneView:
         self._env = gui.add_number("Env", 0, min=0, max=max(n_envs - 1, 1), step=1, visible=n_envs > 1)
         self._n_envs, self._stale, self._due_at = n_envs, True, 0.0
         self._follow = gui.add_checkbox("Follow robot", True)
+        api.configure_default_lights(cast_shadow=False)  # Without a GPU, shadows take most of a browser's frame.
         self._world = api.add_frame("/world", show_axes=False)
         api.add_grid("/world/grid", infinite_grid=True, fade_distance=30.0, position=(0, 0, -1e-3))
         self._names = [f"/world/links/{quote(name, safe='')}" for name in scene.link_names]

@@ -28,7 +28,7 @@ class _UnsharedServer(viser.ViserServer):
 
 
 @contextmanager
-def serving(title: str) -> Iterator[viser.ViserServer]:
+def serving_view(title: str) -> Iterator[viser.ViserServer]:
     # viser prints a banner, and checks no origin. It has no hook for that, so this wraps the one that it gives to
     # websockets while it starts.
     serve, guarded = websocket_server.serve, []

@@ -10,8 +10,8 @@ from aisle_bridge.pages.report.document import (
     banner,
     document,
     facts,
+    format_number,
     note,
-    number,
     row,
     section,
     table,
@@ -109,7 +109,7 @@ def _swept(variants: Sequence[Variant]) -> Html | None:
 def _differences(measures: Sequence[Json]) -> Html:
     def measure_row(measure: Json) -> Html:
         def text(value: float | None) -> str:
-            return f"{value:.1%}" if measure["name"] == SUCCESS and value is not None else number(value)
+            return f"{value:.1%}" if measure["name"] == SUCCESS and value is not None else format_number(value)
 
         difference, interval = measure["difference"], measure["interval"]
         reach = 2.2 * max(map(abs, (difference, *(interval or ())))) or 1

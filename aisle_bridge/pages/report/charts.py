@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import batched
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from aisle_bridge.lockstep.messages import BRIDGE
 from aisle_bridge.lockstep.outcomes import Episode
+from aisle_bridge.pages.report.document import Json
 from aisle_bridge.pages.report.legend import Legend
 from aisle_bridge.pages.report.series import MAX_PLOTTED, PortSeries, Samples, Series
 from aisle_bridge.runs.recording.manifest import Manifest
@@ -16,8 +17,6 @@ from aisle_bridge.sim.sensors.sensor import Column
 
 MAX_LINES = 8
 """In one chart: as many as there are colours."""
-
-type Json = dict[str, Any]
 
 
 class Line(NamedTuple):

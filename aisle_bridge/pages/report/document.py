@@ -11,6 +11,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, Literal
 
+type Json = dict[str, Any]
 type Tone = Literal["good", "bad", "neutral"]
 
 _STATIC = Path(__file__).with_name("static")
@@ -27,10 +28,10 @@ def tag(name: str, *children: object, **attributes: object) -> Html:
         for key, value in attributes.items()
         if value is not None and value is not False
     )
-    return Html(f"<{name}{listed}>{join(children)}</{name}>")
+    return Html(f"<{name}{listed}>{join_html(children)}</{name}>")
 
 
-def join(parts: Iterable[object]) -> Html:
+def join_html(parts: Iterable[object]) -> Html:
     kept = (part for part in parts if part is not None and part is not False)
     return Html("".join(part if isinstance(part, Html) else escape(str(part)) for part in kept))
 
@@ -46,7 +47,9 @@ def table(name: str, heads: Sequence[str], rows: Iterable[Html]) -> Html:
 
 
 def facts(pairs: Mapping[str, object]) -> Html:
-    return tag("dl", *(join((tag("dt", name), tag("dd", value))) for name, value in pairs.items() if value is not None))
+    return tag(
+        "dl", *(join_html((tag("dt", name), tag("dd", value))) for name, value in pairs.items() if value is not None)
+    )
 
 
 def section(title: str, *children: object) -> Html:
@@ -61,7 +64,7 @@ def banner(tone: Tone, headline: str, *details: object) -> Html:
     return tag("div", tag("b", headline), " ", *details, id="outcome", class_=tone)
 
 
-def number(value: float | None) -> str:
+def format_number(value: float | None) -> str:
     return "" if value is None else f"{value:.4g}"
 
 
@@ -76,7 +79,7 @@ def document(title: str, body: Iterable[object], script: str, data: Any, numbers
         '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">',
         f'<meta http-equiv="Content-Security-Policy" content="{policy}"><link rel="icon" href="data:,">',
         f"{tag('title', title)}<style>{style}</style>{tag('h1', title)}",
-        join(body),
+        join_html(body),
         payload("data", json.dumps(data, allow_nan=False).encode()),
         payload("numbers", gzip.compress(numbers, 1, mtime=0)),
         f"<script>{code}</script></html>",

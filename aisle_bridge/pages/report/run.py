@@ -15,8 +15,8 @@ from aisle_bridge.pages.report.document import (
     banner,
     document,
     facts,
+    format_number,
     note,
-    number,
     payload,
     row,
     section,
@@ -162,7 +162,7 @@ def _episodes(recording: Recording, excerpt: Excerpt) -> Iterator[Html]:
             *cells,
             *[episode.env_id] * envs,
             f"{episode.t_end:g} s",
-            *(number(episode.metrics.get(name)) for name in metrics),
+            *(format_number(episode.metrics.get(name)) for name in metrics),
             class_=_TONES[episode.status],
             **(link if _overlaps(episode, excerpt) else {}),
         )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from aisle_bridge.pages.report.document import Html, Tone, note, number, row, section, table, tag
+from aisle_bridge.pages.report.document import Html, Json, Tone, format_number, note, row, section, table, tag
 from aisle_bridge.pages.report.rates import RATE_HEADS, rate_cells
 from aisle_bridge.runs.campaign.jobs import FINISHED, SUCCESS
 from aisle_bridge.runs.campaign.results import wilson
@@ -18,7 +18,6 @@ MAX_BINS, MIN_RUNS_IN_BIN = 8, 8
 MAX_CATEGORIES = 30
 _SERIES = {"good": SUCCESS, "bad": "failure", "neutral": FINISHED}
 
-type Json = dict[str, Any]
 type Links = Mapping[str, str]
 """From a kept run's folder to the address of its report, or of that folder."""
 
@@ -70,9 +69,15 @@ def metrics(variants: Sequence[Variant], charts: list[Json]) -> Html | None:
             for run in runs:
                 groups[variant.name if named else _SERIES[tone_of(run["outcome"])]].append(run["metrics"][name])
             summary = variant.results["metrics"][name]
-            interval = " to ".join(map(number, summary["interval"] or ()))
+            interval = " to ".join(map(format_number, summary["interval"] or ()))
             spread = np.quantile([run["metrics"][name] for run in runs], (0, 0.25, 0.5, 0.75, 1))
-            cells = summary["n"], number(summary["mean"]), interval, number(summary["sd"]), *map(number, spread)
+            cells = (
+                summary["n"],
+                format_number(summary["mean"]),
+                interval,
+                format_number(summary["sd"]),
+                *map(format_number, spread),
+            )
             rows.append(row(name, *[variant.name] * named, *cells))
         if len(charts) < first + MAX_CHARTS and len(groups) <= MAX_SERIES:
             charts.append(_histogram(name, groups if named else dict(sorted(groups.items(), reverse=True))))

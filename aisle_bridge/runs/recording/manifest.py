@@ -19,6 +19,7 @@ from aisle_bridge.lockstep.graph import Graph
 from aisle_bridge.lockstep.messages import encode_meta
 from aisle_bridge.lockstep.outcomes import Episode, EpisodeResult
 from aisle_bridge.lockstep.participant import RunSettings
+from aisle_bridge.runs.project import graph_title
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
 from aisle_bridge.sim.description.robot import XacroExpansion
 
@@ -134,8 +135,7 @@ class Manifest(BaseModel):
 
     @property
     def title(self) -> str:
-        """The graph's name, or its folder's if it is just `graph`, as in most projects."""
-        return (self.name == "graph" and Path(self.graph_file.absolute).parent.name) or self.name
+        return graph_title(Path(self.graph_file.absolute))
 
     @field_validator("graph", mode="before")
     @classmethod

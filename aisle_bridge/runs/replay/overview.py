@@ -14,6 +14,8 @@ DIRECTION = np.array([0.7, -0.55, 0.46])
 """From what is looked at to the eye: in front of the robot, to its right, and above it."""
 NEARBY = 5.0
 """Objects count if they are within this many times the robot's size of it."""
+TRAVEL_RADIUS = 1.5
+"""Metres. At least this much is seen around a robot that travels, so that its way and its lidar's hits show."""
 
 
 def viewpoint(scene: Scene) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -26,7 +28,8 @@ def viewpoint(scene: Scene) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     reach = np.linalg.norm(pos - pos[base], axis=1) + sizes
     seen = robot | (reach < NEARBY * reach[robot].max())
     aim = (pos[seen].min(axis=0) + pos[seen].max(axis=0)) / 2
-    radius = max((np.linalg.norm(pos[seen] - aim, axis=1) + sizes[seen]).max(), 0.05)
+    travels = scene.config.mobile or not all(each.fixed for each in scene.config.all_robots.values())
+    radius = max((np.linalg.norm(pos[seen] - aim, axis=1) + sizes[seen]).max(), TRAVEL_RADIUS if travels else 0.05)
     return aim + DIRECTION * radius / math.tan(math.radians(LENS.fov_deg) / 2), aim
 
 

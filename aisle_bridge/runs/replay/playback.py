@@ -19,7 +19,7 @@ from aisle_bridge.lockstep.faults import Fault
 from aisle_bridge.lockstep.messages import ALL_ENVS, BRIDGE, Message
 from aisle_bridge.runs.recording.reader import Recording
 from aisle_bridge.runs.recording.turns import Turn
-from aisle_bridge.runs.replay.rebuild import edited_files, recorded_scene, scene_files
+from aisle_bridge.runs.replay.rebuild import edited_files, locate_scene_files, recorded_scene
 from aisle_bridge.sim.scene import Scene
 
 
@@ -83,7 +83,7 @@ class SceneCache:
         """The files of the scenes so far that have changed since their runs."""
 
     def playback(self, recording: Recording) -> Playback:
-        key = json.dumps([recording.manifest.scene, scene_files(recording)])
+        key = json.dumps([recording.manifest.scene, locate_scene_files(recording)])
         if not self._scene or key != self._key:
             self.close()
             # A state means the same on both engines, and MuJoCo starts sooner. But only Genesis has its own renderer.

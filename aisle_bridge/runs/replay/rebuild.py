@@ -39,13 +39,13 @@ def recorded_scene(
     if scene_file:
         ran_on: EngineName = "mujoco" if manifest.scene.get("engine") == "mujoco" else "genesis"
         return SceneFile(scene_file, n_envs or manifest.n_envs, engine=engine or ran_on)
-    for file in scene_files(recording).values():
+    for file in locate_scene_files(recording).values():
         if not Path(file).is_file():
             raise AisleError(f"the run's scene needs {file}; say where the scene is now with --scene FILE")
     return _parse_scene(recording, n_envs, engine)
 
 
-def scene_files(recording: Recording) -> dict[str, str]:
+def locate_scene_files(recording: Recording) -> dict[str, str]:
     """Where each file that the run's scene names is now."""
     return {name: str(place.find(recording.path.parent)) for name, place in recording.manifest.scene_files.items()}
 
@@ -84,7 +84,7 @@ def _parse_scene(recording: Recording, n_envs: int | None, engine: EngineName | 
         text = json.dumps(recording.manifest.scene, ensure_ascii=False)
         (path := Path(folder) / "recorded-scene.json").write_text(text, "utf-8")
         try:
-            moved, expansions = scene_files(recording), recording.manifest.expansions
+            moved, expansions = locate_scene_files(recording), recording.manifest.expansions
             scene = SceneFile(path, n_envs, engine=engine, moved=moved, expansions=expansions)
         except FileError as error:
             causes = "; ".join(problem.message for problem in error.problems)
