@@ -9,13 +9,13 @@ import zlib
 import numpy as np
 
 from aisle_bridge.camera.geometry import Geometry, Mesh
-from aisle_bridge.camera.model import CameraFrame
+from aisle_bridge.camera.model import CameraFrame, Renderer
 from aisle_bridge.sim.calibration import lenses_of, mounts_of
 from aisle_bridge.sim.description.placement import place
 from aisle_bridge.sim.physics import Contacts, SceneJoint, SceneLink, SceneRobot
 
 
-class KinematicPhysics:
+class KinematicPhysics(Renderer):
     version, backend, base, substeps, object_joints = "none", "cpu", 0, 1, ()
 
     def __init__(self, file):

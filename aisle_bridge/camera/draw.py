@@ -1,6 +1,7 @@
 """Draws a frame: places each part, skips it if it is out of view, and picks its level of detail."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,27 +21,39 @@ IGNORE, SAVE, RESTORE = range(3)
 """What a frame does with the layer, which is a second canvas that holds only the fixed parts."""
 
 
-@kernel
-def draw_frame(
-    packed: PackedScene,
-    projection: Projection,
-    canvas: Canvas,
-    scratch: Scratch,
-    layer: Canvas,
-    layer_use: int,
-    parts: NDArray[np.int64],
-    n_fixed: int,
-    pose: NDArray[np.float64],
-    link_pos: Floats,
-    link_quat: Floats,
-    images: OutputImages,
-) -> bool:
-    """Draws `parts`, fixed ones first. Returns False, and draws nothing, if a pose is invalid.
+class FrameJob(NamedTuple):
+    """One camera's frame. `parts` are drawn in their order, and begin with the fixed ones."""
 
-    The whole frame is one call, since a thread can wait long to get the GIL back between two calls.
+    projection: Projection
+    canvas: Canvas
+    scratch: Scratch
+    layer: Canvas
+    layer_use: int
+    parts: NDArray[np.int64]
+    pose: NDArray[np.float64]
+    images: OutputImages
+
+
+@kernel
+def draw_frames(
+    packed: PackedScene, jobs: tuple[FrameJob, FrameJob], count: int, n_fixed: int, link_pos: Floats, link_quat: Floats
+) -> int:
+    """Draws the first `count` jobs. If one has an invalid pose, it draws nothing and returns its index, or else -1.
+
+    Two frames share a call, since a thread can wait long to get the GIL back between calls: Genesis steps with it held.
+    There are always two jobs, because numba would compile again for each length of a tuple.
     """
-    if not _poses_are_valid(pose, link_pos, link_quat):
-        return False
+    for index in range(count):
+        if not _poses_are_valid(jobs[index].pose, link_pos, link_quat):
+            return index
+    for index in range(count):
+        _draw_frame(packed, jobs[index], n_fixed, link_pos, link_quat)
+    return -1
+
+
+@inline
+def _draw_frame(packed: PackedScene, job: FrameJob, n_fixed: int, link_pos: Floats, link_quat: Floats) -> None:
+    projection, canvas, scratch, layer, layer_use, parts, pose, images = job
     if layer_use == RESTORE:
         restore(canvas, layer)
     else:
@@ -68,7 +81,6 @@ def draw_frame(
         if layer_use == SAVE and index == n_fixed - 1:
             save(canvas, layer)
     copy_out(canvas, projection, images)
-    return True
 
 
 @inline

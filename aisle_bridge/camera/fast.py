@@ -1,6 +1,8 @@
 """The default renderer: colour, depth and segmentation in one pass on the CPU, without OpenGL."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
+from itertools import batched
 from threading import Lock
 from weakref import WeakKeyDictionary
 
@@ -8,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisle_bridge.camera.canvas import OutputImages, new_canvas
-from aisle_bridge.camera.draw import IGNORE, RESTORE, draw_frame
+from aisle_bridge.camera.draw import IGNORE, RESTORE, FrameJob, draw_frames
 from aisle_bridge.camera.faces import new_scratch
 from aisle_bridge.camera.geometry import Geometry, Look
 from aisle_bridge.camera.layout import PackedScene, Projection
-from aisle_bridge.camera.model import CameraFrame, Lens, RenderError
+from aisle_bridge.camera.model import CameraFrame, CameraShot, Lens, Renderer, RenderError
 from aisle_bridge.camera.packing import pack_scene, with_look
 from aisle_bridge.camera.pool import ImagePool
 from aisle_bridge.errors import suggest
@@ -30,10 +32,15 @@ class _CameraBuffers:
         self.lock = Lock()
         self.still, self.layer_use = b"", IGNORE
         """The last frame's poses of the camera and the fixed links, and whether it saved or restored `layer`."""
-        self.look: Look | None = None
+        self._look: Look | None = None
+
+    def set_look(self, look: Look, packed: PackedScene) -> None:
+        if look is not self._look:
+            self._look, self.still = look, b""
+            self.scratch = self.scratch._replace(lights=packed.lights.copy())
 
 
-class FastRenderer:
+class FastRenderer(Renderer):
     """A frame depends on nothing but the arguments of `render`. Threads may draw different cameras at once."""
 
     def __init__(self, geometry: Geometry, lenses: Mapping[str, Lens]) -> None:
@@ -63,40 +70,59 @@ class FastRenderer:
         seg: bool,
         look: Look | None = None,
     ) -> CameraFrame:
-        if camera not in self._cameras:
+        return self.render_all({camera: CameraShot(pose, rgb, depth, seg)}, link_pos, link_quat, look)[camera]
+
+    def render_all(
+        self,
+        shots: Mapping[str, CameraShot],
+        link_pos: NDArray[np.float32],
+        link_quat: NDArray[np.float32],
+        look: Look | None = None,
+    ) -> dict[str, CameraFrame]:
+        for camera in shots.keys() - self._cameras.keys():
             raise RenderError(f"there is no camera '{camera}'; {suggest(camera, self._cameras)}")
-        view, look = self._cameras[camera], look or self._own_look
+        look = look or self._own_look
         if (packed := self._looks.get(look)) is None:
             packed = self._looks[look] = with_look(self._packed, look)
-        pose = _copy("the camera's pose", pose, np.float64, (4, 4))
-        link_pos = _copy("link_pos", link_pos, np.float32, (self._n_links, 3))
-        link_quat = _copy("link_quat", link_quat, np.float32, (self._n_links, 4))
-        poses = pose, link_pos, link_quat
+        links = (
+            _copy("link_pos", link_pos, np.float32, (self._n_links, 3)),
+            _copy("link_quat", link_quat, np.float32, (self._n_links, 4)),
+        )
         # Not `take`, which gives up the GIL even for a few rows. The thread then waits for it while a turn runs.
-        still = b"".join((pose, *(np.where(self._is_fixed_link, each, 0) for each in (link_pos, link_quat))))
-        parts = np.concatenate([self._opaque, self._back_to_front(*poses)]) if self._blended.size else self._opaque
-        with view.lock:
-            if look is not view.look:
-                view.look, view.still = look, b""
-                view.scratch = view.scratch._replace(lights=packed.lights.copy())
-            images = OutputImages(view.pools[0].take(rgb), view.pools[1].take(depth), view.pools[2].take(seg))
-            # The fixed parts are saved once two frames in a row have had the same poses.
-            use = min(view.layer_use + 1, RESTORE) if still == view.still and self._fixed.size else IGNORE
-            if not draw_frame(
-                packed,
-                view.projection,
-                view.canvas,
-                view.scratch,
-                view.layer,
-                use,
-                parts,
-                self._fixed.size,
-                *poses,
-                images,
-            ):
-                raise RenderError(_describe_bad_pose(*poses))
-            view.still, view.layer_use = still, use
-        return CameraFrame(images.rgb if rgb else None, images.depth if depth else None, images.seg if seg else None)
+        fixed_poses = b"".join([np.where(self._is_fixed_link, each, 0) for each in links])
+        frames = {}
+        for pair in batched(sorted(shots), 2):  # sorted, so that all threads take the locks in one order
+            with ExitStack() as locks:
+                jobs = []
+                for camera in pair:
+                    locks.enter_context((buffers := self._cameras[camera]).lock)
+                    buffers.set_look(look, packed)
+                    jobs.append(self._job(buffers, shots[camera], fixed_poses, *links))
+                if (bad := draw_frames(packed, (jobs[0], jobs[-1]), len(jobs), self._fixed.size, *links)) >= 0:
+                    raise RenderError(_describe_bad_pose(jobs[bad].pose, *links))
+                for camera, job in zip(pair, jobs, strict=True):
+                    buffers = self._cameras[camera]
+                    buffers.still, buffers.layer_use = job.pose.tobytes() + fixed_poses, job.layer_use
+                    frames[camera] = CameraFrame._make(image if len(image) else None for image in job.images)
+        return frames
+
+    def _job(
+        self,
+        buffers: _CameraBuffers,
+        shot: CameraShot,
+        fixed_poses: bytes,
+        link_pos: NDArray[np.float32],
+        link_quat: NDArray[np.float32],
+    ) -> FrameJob:
+        pose, parts = _copy("the camera's pose", shot.pose, np.float64, (4, 4)), self._opaque
+        if self._blended.size:
+            parts = np.concatenate([parts, self._back_to_front(pose, link_pos, link_quat)])
+        # The fixed parts are saved once two frames in a row have had the same poses.
+        is_still = pose.tobytes() + fixed_poses == buffers.still and self._fixed.size
+        use = min(buffers.layer_use + 1, RESTORE) if is_still else IGNORE
+        rgb, depth, seg = buffers.pools
+        images = OutputImages(rgb.take(shot.rgb), depth.take(shot.depth), seg.take(shot.seg))
+        return FrameJob(buffers.projection, buffers.canvas, buffers.scratch, buffers.layer, use, parts, pose, images)
 
     def _back_to_front(
         self, pose: NDArray[np.float64], link_pos: NDArray[np.float32], link_quat: NDArray[np.float32]

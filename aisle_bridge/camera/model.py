@@ -1,6 +1,7 @@
 """What every renderer takes and returns."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -60,6 +61,15 @@ class CameraFrame(NamedTuple):
     """[height, width], the link's index in the scene plus 1; 0 where there is nothing."""
 
 
+class CameraShot(NamedTuple):
+    """A camera's pose, as `Renderer.render` takes it, and which of its images are wanted."""
+
+    pose: NDArray[np.float64]
+    rgb: bool
+    depth: bool
+    seg: bool
+
+
 class Renderer(Protocol):
     def render(
         self,
@@ -78,3 +88,16 @@ class Renderer(Protocol):
         `pose` is the 4x4 camera-to-world transform in OpenGL axes (the camera looks along -Z, +Y is up).
         `link_pos` [n_links, 3] and `link_quat` [n_links, 4], wxyz, hold every link of the scene.
         """
+
+    def render_all(
+        self,
+        shots: Mapping[str, CameraShot],
+        link_pos: NDArray[np.float32],
+        link_quat: NDArray[np.float32],
+        look: Look | None = None,
+    ) -> dict[str, CameraFrame]:
+        """The same for several cameras, by their names."""
+        return {
+            camera: self.render(camera, pose, link_pos, link_quat, rgb=rgb, depth=depth, seg=seg, look=look)
+            for camera, (pose, rgb, depth, seg) in shots.items()
+        }

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisle_bridge.camera.geometry import Look
-from aisle_bridge.camera.model import Renderer
+from aisle_bridge.camera.model import CameraFrame, CameraShot, Renderer
 from aisle_bridge.errors import AisleError
 from aisle_bridge.lockstep.messages import Drawing
 from aisle_bridge.sim.actuators.mobile_base import MobileBase
@@ -168,13 +168,17 @@ class Scene:
 def _render(
     renderer: Renderer, ports: Sequence[str], rigs: Mapping[str, Rig], look: Look | None, pos: Floats, quat: Floats
 ) -> dict[str, NDArray[Any]]:
-    images: dict[str, NDArray[Any]] = {}
-    for camera, rig in rigs.items():
-        wanted = {kind: f"{kind}_{camera}" in ports for kind in ("rgb", "depth", "seg")}
-        if any(wanted.values()):
-            frame = renderer.render(camera, rig.opengl_pose(pos, quat), pos, quat, look=look, **wanted)
-            images |= {f"{kind}_{camera}": _frozen(getattr(frame, kind)) for kind in wanted if wanted[kind]}
-    return images
+    shots = {
+        camera: CameraShot(rig.opengl_pose(pos, quat), *wanted)
+        for camera, rig in rigs.items()
+        if any(wanted := [f"{kind}_{camera}" in ports for kind in CameraFrame._fields])
+    }
+    return {
+        port: _frozen(image)
+        for camera, frame in renderer.render_all(shots, pos, quat, look).items()
+        for kind, image in frame._asdict().items()
+        if (port := f"{kind}_{camera}") in ports
+    }
 
 
 def _stateful(candidates: Iterable[object]) -> list[Stateful]:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from aisle_bridge.camera.fast import FastRenderer
 from aisle_bridge.camera.geometry import Light, Look
-from aisle_bridge.camera.model import Lens
+from aisle_bridge.camera.model import CameraShot, Lens
 from camera.parity import EVERYTHING, looking_at
 from camera.shapes import at_rest, ball, geometry, square
 
@@ -65,6 +65,15 @@ def test_a_frame_is_the_same_whatever_was_drawn_before(renderer, first_frames, h
             frame = renderer.render(*arguments(*still, moving), rgb=rgb, depth=depth, seg=seg)
             expected = zip(first_frames[*still, moving], (rgb, depth, seg), strict=True)
             assert content(frame) == [image if wanted else None for image, wanted in expected]
+
+
+def test_a_frame_is_the_same_with_another_cameras_as_alone(renderer, first_frames):
+    for moving in range(4):
+        views = {"wide": 0, "narrow": 1}
+        shots = {name: CameraShot(arguments(name, view, 0, 0)[1], True, True, True) for name, view in views.items()}
+        frames = renderer.render_all(shots, *arguments("", 0, 0, moving)[2:])
+        for name, view in views.items():
+            assert content(frames[name]) == first_frames[name, view, 0, moving]
 
 
 def test_a_frame_is_the_same_whichever_thread_draws_it(renderer, first_frames):

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisle_bridge.camera.geometry import Look
-from aisle_bridge.camera.model import CameraFrame, Lens, RenderError
+from aisle_bridge.camera.model import CameraFrame, Lens, Renderer, RenderError
 from aisle_bridge.errors import suggest
 
 
-class GenesisRenderer:
+class GenesisRenderer(Renderer):
     """Make it before `scene.build()`. It draws the scene as it stands: the link poses only say which env."""
 
     def __init__(self, scene: gs.Scene, lenses: Mapping[str, Lens]) -> None:
