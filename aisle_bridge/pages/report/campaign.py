@@ -6,6 +6,7 @@ from typing import Any
 
 from aisle_bridge.pages.report.document import (
     Html,
+    Json,
     Tone,
     banner,
     document,
@@ -20,7 +21,6 @@ from aisle_bridge.pages.report.document import (
 from aisle_bridge.pages.report.rates import bar
 from aisle_bridge.pages.report.variants import (
     MAX_ROWS,
-    Json,
     Links,
     Variant,
     draws,
