@@ -148,11 +148,13 @@ def _space(name: str, port: Port, sample: NDArray[Any]) -> spaces.Space[Any]:
 
 
 def _actions(scene: Scene) -> tuple[dict[str, slice], spaces.Box]:
-    """Each command port's part of an action. `joint_cmd` has the fingers, so `gripper_cmd` would say them twice."""
+    """Each command port's part of an action, less those whose joints another port already commands."""
     columns: dict[str, slice] = {}
     limits = np.empty((0, 2))
     for name, port in scene.contract.commands.items():
-        if not name.endswith("gripper_cmd"):
+        robot = scene.actuators[name].config
+        only_wheels = name.endswith("joint_cmd") and robot.joints.keys() <= {*robot.wheels}
+        if not name.endswith("gripper_cmd") and not only_wheels:
             own = port.usual or [(port.low, port.high)] * port.size
             columns[name], limits = slice(len(limits), len(limits) + port.size), np.vstack((limits, own))
     low, high = limits.astype(np.float32).T

@@ -1,6 +1,7 @@
 import re
 import warnings
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -227,3 +228,11 @@ def test_stable_baselines_gets_from_one_scene_what_it_gets_from_its_own_single_e
             assert ours.reset_infos[env] == theirs.reset_infos[env]
             endings.add(infos[env]["TimeLimit.truncated"])
     assert endings == {False, True}
+
+
+def test_a_rover_is_driven_by_a_twist_and_observes_its_sensors():
+    env = gymnasium.make(SCENE, scene=Path(__file__).parents[2] / "examples/rover/scene.yaml", engine="mujoco")
+    first, _ = env.reset(seed=1)
+    seen = [env.step(np.float32([-0.2, 0]))[0] for _ in range(25)][-1]
+    assert env.action_space.shape == (2,) and seen["odom"][0] == pytest.approx(-0.1, abs=0.01)
+    assert first["scan"][0] - seen["scan"][0] == pytest.approx(0.1, abs=0.03)
