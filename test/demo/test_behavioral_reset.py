@@ -28,7 +28,7 @@ def with_behavioral_resets(folder, scene="desk"):
 
 @pytest.fixture(scope="module")
 def loaded(tmp_path_factory):
-    """On MuJoCo and with few frames, which is three times as quick."""
+    """On MuJoCo and with few frames, which is much quicker."""
     folder, cameras = tmp_path_factory.mktemp("demo"), {"overhead": {"rates": {"rgb": 3, "depth": 3, "seg": 3}}}
     (folder / "scene.yaml").write_text(json.dumps({"extends": "desk", "engine": "mujoco", "cameras": cameras}))
     with closing(LoadedGraph(with_behavioral_resets(folder, "scene.yaml"))) as loaded:
@@ -93,6 +93,7 @@ def good_resets(loaded, seeds):
         assert truly and not violations
         assert (reply["mode"], summary["episodes"], session.bridge.resets) == (1, 2, 1 + reply["fallback"])
         good += not reply["fallback"] and summary["successes"] == 2
+    print(f"{good} of {seeds} without a fallback")
     return good
 
 
