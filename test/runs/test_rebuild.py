@@ -30,7 +30,8 @@ def test_a_robot_is_found_when_it_moves_with_the_run_and_named_when_it_does_not(
 
 def test_an_edited_robot_or_scene_is_refused_by_name(tmp_path):
     _, run = record(cart_project(tmp_path))
-    (other := tmp_path / "other.yaml").write_text(json.dumps(SCENE | {"objects": {"die": SCENE["objects"]["die"]}}))
+    objects = SCENE["objects"] | {"ball": {"sphere": 0.1, "pos": [0, -0.5, 0.1]}}
+    (other := tmp_path / "other.yaml").write_text(json.dumps(SCENE | {"objects": objects}))
     assert "have changed since: scene." in aisle("replay", run.path, "--scene", other)["error"]["message"]
     assert "other joints or objects" in aisle("report", run.path, "--scene", other)["note"]
 
