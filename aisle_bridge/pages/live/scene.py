@@ -35,6 +35,7 @@ class SceneView:
     def __init__(self, server: viser.ViserServer, scene: Scene, n_envs: int) -> None:
         self._server, self._scene = server, scene
         gui, api = server.gui, server.scene
+        gui.main_panel.dock_right()
         self._env = gui.add_number("Env", 0, min=0, max=max(n_envs - 1, 1), step=1, visible=n_envs > 1)
         self._n_envs, self._stale, self._due_at = n_envs, True, 0.0
         self._follow = gui.add_checkbox("Follow robot", True)

@@ -47,7 +47,6 @@ def serving_view(title: str) -> Iterator[viser.ViserServer]:
         if not guarded:
             raise AisleError(f"other web pages could reach a view served by viser {viser.__version__}")
         server.gui.configure_theme(show_logo=False, show_share_button=False)
-        server.gui.main_panel.dock_right()
         yield server
     finally:
         with redirect_stdout(io.StringIO()):
