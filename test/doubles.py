@@ -5,6 +5,7 @@ reset put them, the robot's links slide with its joints, and an image is a patte
 """
 
 import zlib
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class KinematicPhysics(Renderer):
     def __init__(self, file):
         config = self.config = file.config
         self.assets = {}
+        if not find_spec("genesis"):  # the built-in robots' files come with it, and a recording looks in them for xacro
+            file.expansions = dict
         self.n_dof, self.steps = len(config.robot.joints), 0
         self.joint_limits = np.tile(np.float32([-4, 4]), (self.n_dof, 1))
         named = sorted({*config.named_links.values()} - {"link0", "hand", *config.objects})

@@ -64,7 +64,7 @@ class SimBridge(ManagedNode):
         placed = options.placements(project)
         self._embedded = [name for name, where in placed.items() if where == "embedded"]
         project.check_classes(self._embedded)
-        self.get_logger().info("Building the scene. The first time, Genesis compiles kernels for a minute or two.")
+        self.get_logger().info("Building the scene. The first time, kernels are compiled for a minute or two.")
         scene = undo.enter_context(closing(Scene(project.scene, self._physics)))
         loaded = self._loaded = LoadedGraph(project, scene, free_run=options.free_run)
 

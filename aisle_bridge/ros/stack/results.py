@@ -18,6 +18,8 @@ from aisle_bridge.ros.stack.ros_graph import RosGraph
 
 ACTIONS = ("FollowJointTrajectory", "GripperCommand", "ParallelGripperCommand")
 _ACTIVE = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
+_ACCEPTED = "Accepted new action goal"
+"""What a trajectory controller logs for each goal. If that arrives, so will its line about the goal's end."""
 _NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -28,6 +30,7 @@ class ControllerAction:
         self._spinner, self._dt_s, self._active, self._state = spinner, dt_s, False, b""
         controller = name.rpartition("/")[0]
         self._logger_name, self._has_logged = controller.strip("/").replace("/", "."), False
+        self._logs_endings = False
         status = f"{name}/_action/status"
         self._subscriptions = [
             spinner.subscribe(GoalStatusArray, status, self._on_status, qos_profile_action_status_default),
@@ -44,13 +47,17 @@ class ControllerAction:
         logged, self._has_logged = self._has_logged, False
         if logged or not self._active or not self._state:
             return self._active
+        if self._logs_endings:
+            return False
         # For a controller whose log level hides that: a goal succeeds only when its reference is about to stop.
         reference = deserialize_message(self._state, self._state_type).reference
         braking = np.abs(reference.accelerations) if len(reference.accelerations) == len(reference.velocities) else 0
         return bool((np.abs(reference.velocities) <= braking * 2 * self._dt_s).all())
 
     def _on_log(self, message: Any) -> None:
-        self._has_logged |= message.name == self._logger_name
+        if message.name == self._logger_name:
+            self._has_logged = True
+            self._logs_endings |= message.msg == _ACCEPTED
 
     def _on_status(self, message: Any) -> None:
         self._active = any(goal.status in _ACTIVE for goal in message.status_list)
