@@ -152,7 +152,8 @@ def test_two_bridges_run_side_by_side(cell, tmp_path):
 
 
 def test_a_simulator_exception_ends_the_process_loudly(cell, capfd):
-    broken = "import doubles; doubles.KinematicPhysics.step = lambda *_: 1 / 0; "
+    # A scene takes one step as it is built, and the next one fails.
+    broken = "import doubles; left = [1, 0]; doubles.KinematicPhysics.step = lambda *_: 1 / left.pop(0); "
     process = cell.start([*BRIDGE[:2], broken + BRIDGE[2]], "autostart:=true")
     cell.status(RunStatus.RUNNING)
     answer = cell.turn(cell.reset("a").observation.stamp)

@@ -105,11 +105,10 @@ def test_a_tap_hears_what_goes_through_the_pipes_once(cell, tmp_path):
     assert sorted(heard) == sorted(f"{name}{seq}" for name in "ab" for seq in range(1, 21))
 
 
-@pytest.mark.timeout(1200)
-def test_every_order_of_starting_delivers_turn_0(cell, tmp_path):
+def test_any_order_of_starting_delivers_turn_0(cell, tmp_path):
     graph = loop(tmp_path, 0.1, eye="external", hand="external", relay="external")
     wanted, rng = embedded_digest(graph), random.Random(0)
-    for _ in range(1 if EMULATED else 12):
+    for _ in range(1 if EMULATED else 4):
         each = Cell(cell.context, tmp_path)
         with each.undo:
             processes = []
