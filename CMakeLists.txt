@@ -16,6 +16,11 @@ install(DIRECTORY aisle_bridge DESTINATION "${PYTHON_INSTALL_DIR}" ${no_bytecode
 install(DIRECTORY aisle_bridge/config DESTINATION share/${PROJECT_NAME})
 install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} OPTIONAL ${no_bytecode})
 
+# pytest finds the run_graph fixture by this entry point, which goes into the metadata that rosidl has installed.
+file(WRITE "${PROJECT_BINARY_DIR}/entry_points.txt" "[pytest11]\naisle_bridge = aisle_bridge.pytest_plugin\n")
+set(metadata "${PROJECT_NAME}-${${PROJECT_NAME}_VERSION}-py${Python3_VERSION_MAJOR}.${Python3_VERSION_MINOR}.egg-info")
+install(FILES "${PROJECT_BINARY_DIR}/entry_points.txt" DESTINATION "${PYTHON_INSTALL_DIR}/${metadata}")
+
 file(GLOB nodes LIST_DIRECTORIES false CONFIGURE_DEPENDS scripts/*)
 install(PROGRAMS ${nodes} DESTINATION lib/${PROJECT_NAME})
 install(PROGRAMS tools/aisle tools/moonrobo-sdk-e1-bridge DESTINATION bin)

@@ -6,7 +6,6 @@ import numpy as np
 import scipy  # scipy.spatial loads at its first use, which a participant in its own process never comes to
 from numpy.typing import ArrayLike, NDArray
 
-
 type Transform = NDArray[np.float64]
 
 

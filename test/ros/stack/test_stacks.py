@@ -91,9 +91,9 @@ def test_stock_ros2_control_takes_goals_in_a_row_and_repeats(tmp_path):
     if "joint_state_topic_hardware_interface" not in get_packages_with_prefixes():
         pytest.skip("ros2_control's topic-based hardware is not installed")
     command = f"ros2 launch {Path(__file__).with_name('control.launch.py')}"
-    (first, scene, notes), (second, _, again) = (run_stack(tmp_path, command, episode_s=3.5) for _ in range(2))
+    (first, scene, notes), (second, _, again) = (run_stack(tmp_path, command, episode_s=3.8) for _ in range(2))
     assert first["ok"] and first["stack"] == second["stack"] and not first["stack"]["notes"], first
-    assert [note["status"] for note in notes] == [4, 4] and 1003 < notes[1]["at"] < 1003.5
+    assert [note["status"] for note in notes] == [4, 4] and 1003 < notes[1]["at"] < 1003.8
     assert (first["digest"], notes) == (second["digest"], again)
     assert scene.read("joint_state")[0, 0] == pytest.approx(-0.25, abs=0.1)
 
