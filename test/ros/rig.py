@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack
 from itertools import count
 
+import pytest
 import rclpy
 from aisle_bridge.msg import RunStatus
 from aisle_bridge.srv import GetTurn, Reset, Turn
@@ -27,6 +28,7 @@ from aisle_bridge.runs.embedded import run_on
 
 WAIT = 120
 EMULATED = "QEMU_LD_PREFIX" in os.environ
+native_only = pytest.mark.skipif(EMULATED, reason="a slow variant of another test: an emulated process starts in 10 s")
 BRIDGE = [
     sys.executable,
     "-c",

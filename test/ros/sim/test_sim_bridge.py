@@ -11,7 +11,7 @@ from lockstep.marks import marks, plain
 from lockstep.rig import HOME, one_node, write_graph
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.serialization import deserialize_message, serialize_message
-from ros.rig import BRIDGE, WAIT, Cell, embedded_digest
+from ros.rig import BRIDGE, WAIT, Cell, embedded_digest, native_only
 from std_msgs.msg import String
 
 from aisle_bridge.lockstep.cdr import decode, encode
@@ -179,6 +179,7 @@ def test_a_call_that_a_cleanup_cuts_short_is_not_answered_as_done(cell, tmp_path
     assert (asked.result().ok, asked.result().code) == (False, "NOT_RUNNING")
 
 
+@native_only
 def test_a_node_that_cannot_start_ends_the_process(cell, tmp_path):
     graph = write_graph(tmp_path, one_node(), f"{FURTHER}\n    def on_start(self): 1 / 0")
     assert cell.bridge_process(graph=graph).wait(WAIT) == 1

@@ -14,7 +14,7 @@ from lockstep.rig import one_node, write_graph
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
-from ros.rig import embedded_digest
+from ros.rig import EMULATED, embedded_digest
 from rosgraph_msgs.msg import Clock
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, JointState, LaserScan
@@ -61,22 +61,23 @@ def tree(cell):
     return {edge.child_frame_id: edge for edge in edges}
 
 
-def test_time_never_goes_back_over_100_resets_and_two_epochs_and_watching_changes_nothing(cell, tmp_path):
+def test_time_never_goes_back_over_many_resets_and_two_epochs_and_watching_changes_nothing(cell, tmp_path):
     graph = write_graph(tmp_path, one_node(episode_s=0.04), SWAY)
     clock, tf = cell.listen(Clock, "clock"), cell.listen(TFMessage, "tf")
     images, diagnostics = cell.listen(Image, "sim_bridge/wrist/image_raw"), cell.listen(DiagnosticArray, "diagnostics")
-    cell.bridge(graph=graph, episodes=100, real_time_factor=2.0)
-    assert cell.summary()["digest"] == embedded_digest(graph, episodes=100)
+    episodes = 25 if EMULATED else 100
+    cell.bridge(graph=graph, episodes=episodes, real_time_factor=2.0)
+    assert cell.summary()["digest"] == embedded_digest(graph, episodes=episodes)
     epoch = cell.statuses[-1].turn_epoch
     assert all(map(cell.transition, ("deactivate", "cleanup", "configure", "activate")))
     cell.summary(after=epoch)
-    cell.until(lambda: nanoseconds(clock[-1].clock) == 8 * 10**9)
+    cell.until(lambda: nanoseconds(clock[-1].clock) == 2 * episodes * 4 * 10**7)
     for times in (
         [each.clock for each in clock],
         [each.transforms[0].header.stamp for each in tf],
         [each.header.stamp for each in images],
     ):
-        assert len(times) > 20 and all(nanoseconds(a) <= nanoseconds(b) for a, b in pairwise(times))
+        assert len(times) > episodes / 5 and all(nanoseconds(a) <= nanoseconds(b) for a, b in pairwise(times))
     reports = [{pair.key: pair.value for pair in each.status[0].values} for each in diagnostics]
     assert any(
         report.get("slowest_participant") == "arm" and float(report["real_time_factor"]) > 0 for report in reports

@@ -23,6 +23,7 @@ from aisle_bridge.runs.recording.reader import Recording
 
 NODES = f"{sys.executable} {Path(__file__).with_name('nodes.py')}"
 PIPELINE = f"{NODES} estimator & {NODES} controller"
+needs_an_engine = pytest.mark.skipif(EMULATED, reason="under emulation there is no engine but the double")
 
 
 def stack_graph(folder, stack, episode_s=0.4, **more):
@@ -98,9 +99,8 @@ def test_stock_ros2_control_takes_goals_in_a_row_and_repeats(tmp_path):
     assert scene.read("joint_state")[0, 0] == pytest.approx(-0.25, abs=0.1)
 
 
+@needs_an_engine
 def test_the_manuals_example_attests_by_running_again(tmp_path):
-    if EMULATED:
-        pytest.skip("under emulation there is no engine but the double")
     page = "guides/ros-stack.md"
     (tmp_path / "sway.py").write_text(blocks(page, "python")[0])
     (tmp_path / "graph.yaml").write_text(blocks(page, "yaml")[0])
@@ -109,9 +109,8 @@ def test_the_manuals_example_attests_by_running_again(tmp_path):
     assert json.loads((tmp_path / "checked.json").read_text())["attesting"]
 
 
+@needs_an_engine
 def test_a_campaigns_seed_is_the_fixtures_run_and_is_repeated(tmp_path, run_graph):
-    if EMULATED:
-        pytest.skip("under emulation there is no engine but the double")
     graph = stack_graph(tmp_path, f"{NODES} estimator controller", 0.1)
     command = ["aisle", "campaign", graph, "--seeds=1", "--engine=mujoco", "--min-success=0", "--keep=all", "--out=all"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)

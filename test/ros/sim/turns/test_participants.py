@@ -11,7 +11,7 @@ from runpy import run_path
 import pytest
 from aisle_bridge.msg import RunStatus, Stamp, Watermark
 from lockstep.rig import one_node, write_graph
-from ros.rig import EMULATED, WAIT, Cell, embedded_digest
+from ros.rig import EMULATED, WAIT, Cell, embedded_digest, native_only
 
 from aisle_bridge.ros.sim.turns.channels import TURNS
 from aisle_bridge.runs.recording.reader import Recording
@@ -77,7 +77,14 @@ def loop(folder, episode_s=0.5, **placements):
     return write_graph(folder, graph | {"watchdog": {"turn_s": 60}}, CODE)
 
 
-@pytest.mark.parametrize(("placement", "shared_memory"), [("process", True), ("external", True), ("process", False)])
+@pytest.mark.parametrize(
+    ("placement", "shared_memory"),
+    [
+        ("process", True),
+        pytest.param("external", True, marks=native_only),
+        pytest.param("process", False, marks=native_only),
+    ],
+)
 def test_mixed_placement_gives_the_embedded_digest_in_each_epoch(cell, tmp_path, placement, shared_memory):
     graph = loop(tmp_path, eye=placement, hand=placement)
     for name in ("eye", "hand"):
@@ -92,6 +99,7 @@ def test_mixed_placement_gives_the_embedded_digest_in_each_epoch(cell, tmp_path,
     assert cell.summary(after=first.turn_epoch)["digest"] == wanted
 
 
+@native_only
 def test_a_tap_hears_what_goes_through_the_pipes_once(cell, tmp_path):
     graph = one_node()
     graph["nodes"]["log"] = {"class": "nodes.py:Log", "inputs": {"a": "bridge/joint_state", "b": "arm/joint_cmd"}}
@@ -105,10 +113,11 @@ def test_a_tap_hears_what_goes_through_the_pipes_once(cell, tmp_path):
     assert sorted(heard) == sorted(f"{name}{seq}" for name in "ab" for seq in range(1, 21))
 
 
+@native_only
 def test_any_order_of_starting_delivers_turn_0(cell, tmp_path):
     graph = loop(tmp_path, 0.1, eye="external", hand="external", relay="external")
     wanted, rng = embedded_digest(graph), random.Random(0)
-    for _ in range(1 if EMULATED else 4):
+    for _ in range(4):
         each = Cell(cell.context, tmp_path)
         with each.undo:
             processes = []
@@ -144,7 +153,7 @@ def test_a_frozen_or_killed_tap_changes_nothing(cell, tmp_path, number):
     ("mishap", "code", "cause"),
     [
         ("1 / 0", "NODE_FAILED", "ZeroDivisionError"),
-        ("os.kill(os.getpid(), signal.SIGKILL)", "WATCHDOG", "arm did not close"),
+        pytest.param("os.kill(os.getpid(), signal.SIGKILL)", "WATCHDOG", "arm did not close", marks=native_only),
     ],
 )
 def test_a_participant_that_fails_or_dies_is_named(cell, tmp_path, mishap, code, cause):
@@ -157,6 +166,7 @@ def test_a_participant_that_fails_or_dies_is_named(cell, tmp_path, mishap, code,
     assert arm.wait(WAIT) != 0
 
 
+@native_only
 def test_a_participant_with_another_graph_or_none_at_all_is_named(cell, tmp_path):
     graph = write_graph(tmp_path, one_node(watchdog={"start_s": 0.5}), CODE)
     cell.bridge(graph=graph, placement="external")

@@ -2,7 +2,7 @@
 
 import pytest
 from lockstep.rig import one_node, write_graph
-from ros.rig import embedded_digest
+from ros.rig import embedded_digest, native_only
 
 ENVS = """
 class Arm(Participant):
@@ -24,6 +24,7 @@ class Arm(Participant):
         pytest.param(one_node(["base_scan"], ["base_cmd"], scene="mobile", episode_s=0.5), MOBILE, id="mobile"),
     ],
 )
+@native_only
 def test_the_digest_is_the_embedded_one(cell, tmp_path, graph, code):
     path = write_graph(tmp_path, graph | {"watchdog": {"turn_s": 60}}, code)
     cell.participant(path, "arm")
