@@ -17,7 +17,7 @@ from aisle_bridge.sim.transforms import moved
 
 BACKGROUND = (0.04, 0.08, 0.12)
 _GROUND_HALF, _GROUND_CELL, _TILE_PIXELS = 500, 50, 128
-_GROUND_COLORS = (25, 51, 76, 255), (51, 76, 102, 255)
+_GROUND_COLORS = (51, 76, 102, 255), (25, 51, 76, 255)
 
 
 def geometry_of(model: SceneModel) -> Geometry:
