@@ -73,7 +73,8 @@ def test_ten_seconds_conform_in_type_shape_metadata_and_rate(turn, embodiment):
             assert (message.data.dtype, message.data.shape, message.meta) == (dtype, shape, meta)
             assert (message.stamp.sim_time_ns, message.env_id, message.seq) == (step * 10**7, 0, seen[name])
     snapshot = Counter(["reset_done", "oracle_state", "poses"])
-    assert seen == Counter({name: 10 * hz for name, (_, _, hz, _) in ports.items()}) + snapshot
+    first_frames = Counter(["rgb_overhead", "rgb_wrist", "depth_overhead"])
+    assert seen == Counter({name: 10 * hz for name, (_, _, hz, _) in ports.items()}) + snapshot + first_frames
 
 
 def test_twenty_resets_show_nothing_but_their_snapshot_which_the_seed_decides(turn):

@@ -30,7 +30,8 @@ def test_an_episode_ends_in_a_valid_result_for_its_goal(first):
     assert (result.status, result.goal_id, result.seed) == ("success", "amoxicillin-0", 0)
     steps = round(first["sim_s"] * 100)
     rates = {"rgb_overhead": 30, "rgb_wrist": 30, "depth_overhead": 15, "seg_overhead": 15}
-    assert first["frames"] == {port: steps * hz // 100 for port, hz in rates.items()}
+    # Each camera also gives a frame with the episode's first joint_state.
+    assert first["frames"] == {port: 1 + steps * hz // 100 for port, hz in rates.items()}
 
 
 def test_twenty_delay_schedules_give_one_digest(stage, first):
@@ -44,10 +45,10 @@ def test_a_busy_machine_gives_the_same_digest(stage, first):
         assert run_on(stage, RunSettings())["digest"] == first["digest"]
 
 
-def test_at_least_45_of_50_seeds_succeed(stage):
+def test_at_least_48_of_50_seeds_succeed(stage):
     summary = run_on(stage, RunSettings(episodes=50))
     assert summary["ok"] and summary["episodes"] == 50
-    assert summary["successes"] >= 45
+    assert summary["successes"] >= 48
 
 
 def test_an_episode_after_a_contact_heavy_one_equals_itself_in_a_new_process(stage, first, tmp_path):
