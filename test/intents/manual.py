@@ -39,7 +39,9 @@ def started(command, home, ready="Operator token"):
         finally:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGINT)
-    assert process.returncode == 0 and "Traceback" not in log.read_text(), log.read_text()
+    # `ros2 launch` itself sometimes prints this as it exits, for an executor that launch_ros has left behind.
+    ours = re.sub(r"(?m)^Exception ignored .*Executor.__del__.*\nTraceback", "", log.read_text())
+    assert process.returncode == 0 and "Traceback" not in ours, log.read_text()
 
 
 def follow(scripts, home, **limits):
