@@ -36,12 +36,18 @@ class BringUp:
         self._limit_s, self._paced = limit_s, paced
         self._began, self._had_spawner, self._spawner_slept = time.monotonic(), False, False
         self._tick: Callable[[], None] = lambda: None
+        self._strangers: set[bytes] = set()
         self.idle_commands: list[str] = []
         """The topics of the commands that came in the second half of the last quiet time."""
 
-    def run(self, start_ready: Callable[[], RunningCommand | None], tick: Callable[[], None]) -> RosGraph:
-        """`start_ready` starts the `ready` command, if any. `tick` moves the clock for a process that waits for it."""
-        self._tick = tick
+    def run(
+        self, start_ready: Callable[[], RunningCommand | None], tick: Callable[[], None], strangers: set[bytes]
+    ) -> RosGraph:
+        """`start_ready` starts the `ready` command, if any. `tick` moves the clock for a process that waits for it.
+
+        `strangers` are the DDS participants that were there before the command.
+        """
+        self._tick, self._strangers = tick, strangers
         self._driver.publish_latched(self.settle(self._no_ros_process))
         ready = start_ready()
         return self.settle(lambda graph, quiet_s: self._not_ready(graph, quiet_s, ready))
@@ -102,6 +108,10 @@ class BringUp:
         controlled = graph.has_node("controller_manager")
         for spawner in self._spawners():
             return f"{spawner} has not finished"
+        # A process sleeps while DDS waits for a lost announcement to be repeated, which can take seconds.
+        nodes = sum(process.is_node for process in self._command.watch.processes.values())
+        if len(graph.participants() - self._strangers) < nodes and quiet_s < LATE_START_S:
+            return "DDS has not discovered all of its processes"
         if ready and not ready.finished():
             if self._paced or controlled:
                 self._tick()

@@ -170,10 +170,11 @@ class StackHost:
             undo.callback(running.stop)
             return running
 
+        strangers = self._look().participants()
         self._command = run(config.command)
         undo.callback(self._findings.unexplained_exits, self._command)
         bring_up = self._new_bring_up()
-        graph = bring_up.run(lambda: run(config.ready) if config.ready else None, self._tick)
+        graph = bring_up.run(lambda: run(config.ready) if config.ready else None, self._tick, strangers)
         self._findings.late(bring_up.idle_commands, session.bridge.stamp.turn)
         self._controllers: dict[str, results.ControllerAction] = {}
         self._settled(graph)

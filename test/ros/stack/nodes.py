@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import threading
 import time
 from pathlib import Path
 
@@ -177,6 +178,11 @@ def stranger(node):
 if __name__ == "__main__":
     rclpy.init()
     executor = SingleThreadedExecutor()
+    if "LATE_S" in os.environ:  # It has joined DDS, but as if discovery were slow, shows nothing yet.
+        unseen = rclpy.create_node("unseen", enable_rosout=False, start_parameter_services=False)
+        for publisher in list(unseen.publishers):
+            unseen.destroy_publisher(publisher)
+        threading.Event().wait(float(os.environ["LATE_S"]))
     for name in rclpy.utilities.remove_ros_args()[1:]:
         node = rclpy.create_node(name, parameter_overrides=[Parameter("use_sim_time", value=True)])
         globals()[name](node)

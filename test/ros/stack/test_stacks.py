@@ -22,7 +22,6 @@ from aisle_bridge.runs.embedded import run_on
 from aisle_bridge.runs.recording.reader import Recording
 
 NODES = f"{sys.executable} {Path(__file__).with_name('nodes.py')}"
-PIPELINE = f"{NODES} estimator & {NODES} controller"
 needs_an_engine = pytest.mark.skipif(EMULATED, reason="under emulation there is no engine but the double")
 
 
@@ -44,7 +43,7 @@ def survivors(folder):
 
 
 def test_a_timer_pipeline_that_stalls_skips_no_cycle_and_repeats_also_under_sim_bridge(tmp_path, cell):
-    summary, scene, notes = run_stack(tmp_path, PIPELINE)
+    summary, scene, notes = run_stack(tmp_path, f"{NODES} estimator & LATE_S=2 {NODES} controller")
     assert summary["ok"] and summary["stack"]["attestable"] and not summary["attesting"], summary
     assert [(note["cycle"], note["estimates"]) for note in notes] == [(n / 100, n) for n in range(2, 41, 2)]
     joints = scene.read("joint_state")[0]
