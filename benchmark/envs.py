@@ -1,4 +1,4 @@
-"""Many envs, against a plain batched Genesis loop of the same size on the same built scene.
+"""Many envs, against a plain batched Genesis loop of the same size.
 
 Every side sways each env's arm with one batched command a step, and gets the joints back. Embedded is a graph of one
 node. Gymnasium is the vector env with its default observation, once without a task and once with pick and place, whose

@@ -10,6 +10,7 @@ import statistics
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -78,18 +79,15 @@ def added_to_a_turn(folder: Path, engine: str, size: str) -> None:
 def against_genesis(scene: Scene) -> None:
     import genesis as gs
 
-    def options(name: str, robot: Any) -> Any:
-        hand = {"entity_idx": robot.idx, "link_idx_local": robot.get_link("hand").idx_local}
+    def add(name: str, _: Any, robot: Any) -> Any:
         if name == "lidar":
             ring = gs.sensors.SphericalPattern(angles=(np.linspace(-180, 179, 360).tolist(), [0.0]))
-            return gs.sensors.Lidar(pattern=ring, entity_idx=robot.idx, pos_offset=(0, 0, 0.1), max_range=10)
-        return gs.sensors.IMU(**hand) if name == "imu" else gs.sensors.ContactForce(**hand)
+            return robot.add_sensor(gs.sensors.Lidar(pattern=ring, pos_offset=(0, 0, 0.1), max_range=10))
+        return robot.get_link("hand").add_sensor(gs.sensors.IMU() if name == "imu" else gs.sensors.ContactForce())
 
     bare = plain_genesis()
     for name, every in (("imu", 1), ("lidar", 10), ("contact", 1)):
-        genesis, robot, sensor = plain_genesis(
-            add=lambda built, robot, name=name: built.add_sensor(options(name, robot))
-        )
+        genesis, robot, sensor = plain_genesis(add=partial(add, name))
 
         def read(step: int, sensor: Any = sensor, every: int = every) -> None:
             if step % every == 0:

@@ -86,11 +86,11 @@ class KinematicPhysics(Renderer):
     def link_velocities(self):
         return np.zeros_like(self._pos), np.zeros_like(self._pos)
 
-    def inertial_state(self, mount):
-        return np.tile([1, 0, 0, 0, 0, 0, 0, 0, 0, 9.81], (len(self._pos), 1))
+    def imu(self, mount):
+        return lambda: np.tile([0, 0, 0, 1, 0, 0, 0, 0, 0, 9.81], (len(self._pos), 1))
 
     def wrench(self, mount):
-        return np.zeros((len(self._pos), 6))
+        return lambda: np.zeros((len(self._pos), 6))
 
     def contacts(self):
         return Contacts(np.zeros(0, int), np.zeros((0, 2), int), np.zeros((0, 3)), np.zeros((0, 3)))

@@ -27,6 +27,7 @@ from aisle_bridge.camera.layout import (
 from aisle_bridge.camera.lighting import shader_of
 from aisle_bridge.camera.surface import apply, corner_values, interpolate, paint, vertex_indices
 from aisle_bridge.camera.texture import choose_mip
+from aisle_bridge.camera.vectors import cross
 
 type TileBox = tuple[int, int, int, int]
 """First column, first row, last column, last row."""
@@ -104,7 +105,7 @@ def _clamp(value: float, low: float, high: float) -> float:
 def _edges(triangle: Triangle, x: int, y: int) -> tuple[float, Edges]:
     """Twice the signed area in pixels times the corners' depths, and the functions from pixel (x, y) on."""
     a, b, c = _from_pixel(triangle[0], x, y), _from_pixel(triangle[1], x, y), _from_pixel(triangle[2], x, y)
-    p, q, r = _cross(b, c), _cross(c, a), _cross(a, b)
+    p, q, r = cross(b, c), cross(c, a), cross(a, b)
     volume = a[2] * p[2] + b[2] * q[2] + c[2] * r[2]
     scale = 1 / volume
     return volume, (
@@ -117,11 +118,6 @@ def _edges(triangle: Triangle, x: int, y: int) -> tuple[float, Edges]:
 @inline
 def _from_pixel(corner: Triple, x: int, y: int) -> Triple:
     return corner[0] - x * corner[2], corner[1] - y * corner[2], corner[2]
-
-
-@inline
-def _cross(a: Triple, b: Triple) -> Triple:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @inline

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from aisle_bridge.camera.kernel import inline, kernel
 from aisle_bridge.camera.layout import Floats, Ints
+from aisle_bridge.camera.vectors import Vector, cross, dot, minus
 
 type Doubles = NDArray[np.float64]
-type Vector3 = tuple[float, float, float]
 
 ERRORS = (16e-6, 32e-6, 64e-6, 128e-6, 180e-6, 215e-6, 256e-6, 300e-6, 360e-6, 430e-6, 512e-6)
 """Metres, root mean square. The last bounds the error of depth at any distance."""
@@ -66,17 +66,17 @@ def _optimal_positions(points: Doubles, quadrics: Doubles, owners: Ints) -> Doub
         q, point = quadrics[owners[vertex, 0]], _row(points, owners[vertex, 0])
         regularization = REGULARIZATION * q[10] + 1e-30
         slope = (
-            _dot((q[0], q[1], q[2]), point) + q[3],
-            _dot((q[1], q[4], q[5]), point) + q[6],
-            _dot((q[2], q[5], q[7]), point) + q[8],
+            dot((q[0], q[1], q[2]), point) + q[3],
+            dot((q[1], q[4], q[5]), point) + q[6],
+            dot((q[2], q[5], q[7]), point) + q[8],
         )
         a, b, c = (
             (q[0] + regularization, q[1], q[2]),
             (q[1], q[4] + regularization, q[5]),
             (q[2], q[5], q[7] + regularization),
         )
-        for axis, row in enumerate((_cross(b, c), _cross(c, a), _cross(a, b))):
-            out[vertex, axis] = point[axis] - _dot(row, slope) / _dot(a, _cross(b, c))
+        for axis, row in enumerate((cross(b, c), cross(c, a), cross(a, b))):
+            out[vertex, axis] = point[axis] - dot(row, slope) / dot(a, cross(b, c))
     return out
 
 
@@ -127,14 +127,14 @@ def _quadrics(points: Doubles, faces: Ints, starts: Ints, listed: Ints) -> Doubl
     quadrics = np.zeros((len(points), 11))
     for face in range(len(faces)):
         normal = _normal(points, faces[face, 0], faces[face, 1], faces[face, 2])
-        weight = np.sqrt(np.sqrt(_dot(normal, normal)))
+        weight = np.sqrt(np.sqrt(dot(normal, normal)))
         for corner in range(3):
             a, b = faces[face, corner], faces[face, (corner + 1) % 3]
             _add_plane(quadrics, points, a, normal, weight)
             if _is_border(faces, starts, listed, face, a, b):
-                edge = _minus(_row(points, b), _row(points, a))
+                edge = minus(_row(points, b), _row(points, a))
                 for end in (a, b):
-                    _add_plane(quadrics, points, end, _cross(edge, normal), BORDER_WEIGHT * np.sqrt(_dot(edge, edge)))
+                    _add_plane(quadrics, points, end, cross(edge, normal), BORDER_WEIGHT * np.sqrt(dot(edge, edge)))
     return quadrics
 
 
@@ -197,16 +197,16 @@ def _folds(points: Doubles, faces: Ints, starts: Ints, listed: Ints, vertex: int
 
 
 @inline
-def _differ(a: Vector3, b: Vector3, cosine: float) -> bool:
-    return bool(_dot(a, b) < cosine * np.sqrt(_dot(a, a) * _dot(b, b)))
+def _differ(a: Vector, b: Vector, cosine: float) -> bool:
+    return bool(dot(a, b) < cosine * np.sqrt(dot(a, a) * dot(b, b)))
 
 
 @inline
-def _add_plane(quadrics: Doubles, points: Doubles, vertex: int, normal: Vector3, weight: float) -> None:
+def _add_plane(quadrics: Doubles, points: Doubles, vertex: int, normal: Vector, weight: float) -> None:
     """A quadric is the upper triangle of a 4x4 matrix, then the sum of its weights."""
-    size = _dot(normal, normal)
+    size = dot(normal, normal)
     if size > 0:
-        plane, term = (normal[0], normal[1], normal[2], -_dot(normal, _row(points, vertex))), 0
+        plane, term = (normal[0], normal[1], normal[2], -dot(normal, _row(points, vertex))), 0
         for i in range(4):
             for j in range(i, 4):
                 quadrics[vertex, term] += plane[i] * plane[j] * (weight / size)
@@ -215,7 +215,7 @@ def _add_plane(quadrics: Doubles, points: Doubles, vertex: int, normal: Vector3,
 
 
 @inline
-def _cost(quadrics: Doubles, vertex: int, point: Vector3) -> float:
+def _cost(quadrics: Doubles, vertex: int, point: Vector) -> float:
     q, (x, y, z) = quadrics[vertex], point
     mixed = x * (q[1] * y + q[2] * z + q[3]) + y * (q[5] * z + q[6]) + z * q[8]
     cost: float = q[0] * x * x + q[4] * y * y + q[7] * z * z + q[9] + 2 * mixed
@@ -234,26 +234,11 @@ def _is_flat(faces: Ints, face: int) -> bool:
 
 
 @inline
-def _normal(points: Doubles, a: int, b: int, c: int) -> Vector3:
-    normal: Vector3 = _cross(_minus(_row(points, b), _row(points, a)), _minus(_row(points, c), _row(points, a)))
+def _normal(points: Doubles, a: int, b: int, c: int) -> Vector:
+    normal: Vector = cross(minus(_row(points, b), _row(points, a)), minus(_row(points, c), _row(points, a)))
     return normal
 
 
 @inline
-def _row(array: Doubles, index: int) -> Vector3:
+def _row(array: Doubles, index: int) -> Vector:
     return array[index, 0], array[index, 1], array[index, 2]
-
-
-@inline
-def _minus(a: Vector3, b: Vector3) -> Vector3:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-@inline
-def _dot(a: Vector3, b: Vector3) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@inline
-def _cross(a: Vector3, b: Vector3) -> Vector3:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

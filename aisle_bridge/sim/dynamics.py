@@ -1,7 +1,7 @@
 """A scene's physics: its model in an engine, under its motors. All of this is the same for every engine."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -17,9 +17,9 @@ from aisle_bridge.sim.description.draws import Place
 from aisle_bridge.sim.description.scene_file import SceneFile
 from aisle_bridge.sim.description.schema import place_of
 from aisle_bridge.sim.engines.registry import engine_class
+from aisle_bridge.sim.link_motion import LinkMotion
 from aisle_bridge.sim.model.appearance import geometry_of, look_of
 from aisle_bridge.sim.model.episodes import EpisodeStart
-from aisle_bridge.sim.model.motion import LinkMotion
 from aisle_bridge.sim.model.rays import RayCaster
 from aisle_bridge.sim.model.robots import scene_joint
 from aisle_bridge.sim.physics import Contacts, Doubles, Floats, Mount, PressedThrough, StepFailed
@@ -48,7 +48,7 @@ class ScenePhysics:
         self._placed = np.tile(home.placed, (config.n_envs, 1, 1))
         self._guard = TunnellingGuard(model, self._probe, self.engine, self._step_s)
         self._velocity_before_turn = np.zeros_like(self.engine.qvel)
-        self._mass_factors: dict[int, tuple[np.ndarray, Doubles]] = {}
+        self._motion = LinkMotion(model, self.engine)
         self._looks: list[Look | None] = [None] * config.n_envs
         self._link_poses: tuple[Floats, Floats] | None = None
         self._contacts: Contacts | None = None
@@ -127,35 +127,14 @@ class ScenePhysics:
         return self._link_poses
 
     def link_velocities(self) -> tuple[Floats, Floats]:
-        found = np.zeros((2, *self.engine.link_pos.shape), np.float32)
-        for env, qpos in enumerate(self.engine.qpos):
-            self._motion.load(qpos, self._placed[env], self.engine.qvel[env])
-            found[:, env] = self._motion.velocities()
-        return found[0], found[1]
+        both = self._motion.velocities().astype(np.float32)
+        return both[..., :3], both[..., 3:]
 
-    def inertial_state(self, mount: Mount) -> Doubles:
-        engine = self.engine
-        found = np.empty((len(engine.qpos), 10))
-        accelerations = (engine.qvel - self._velocity_before_turn) / self._config.dt
-        for env in range(len(found)):
-            self._motion.load(engine.qpos[env], self._placed[env], engine.qvel[env], accelerations[env])
-            self._motion.inertial_state(mount, found[env])
-        return found
+    def imu(self, mount: Mount) -> Callable[[], Doubles]:
+        return self._motion.imu(mount, self._velocity_before_turn, self._config.dt)
 
-    def wrench(self, mount: Mount) -> Doubles:
-        engine, contacts, carried = self.engine, self.contacts(), self.model.bodies_from(mount.link)
-        found = np.empty((len(engine.qpos), 6))
-        accelerations = (engine.qvel - self.motors.velocity_before) / self._step_s
-        bounds = np.searchsorted(contacts.env, np.arange(len(found) + 1))
-        for env in range(len(found)):
-            own = slice(bounds[env], bounds[env + 1])
-            links, points, forces = contacts.links[own], contacts.position[own], contacts.force[own]
-            if env in self._mass_factors:
-                self._motion.scale_masses(*self._mass_factors[env])
-            self._motion.load(engine.qpos[env], self._placed[env], engine.qvel[env], accelerations[env])
-            pushes = links.T.ravel(), np.vstack((points, points)), np.vstack((-forces, forces))
-            found[env] = self._motion.wrench(mount, carried, *pushes)
-        return found
+    def wrench(self, mount: Mount) -> Callable[[], Doubles]:
+        return self._motion.wrench(mount, self.motors.velocity_before, self._step_s, self.contacts)
 
     def contacts(self) -> Contacts:
         if self._contacts is None:
@@ -197,7 +176,7 @@ class ScenePhysics:
             ]
             links = np.concatenate(list(masses.values()))
             self.engine.scale_masses(envs, links, np.array(factors))
-            self._mass_factors |= {env: (links, np.array(own)) for env, own in zip(envs, factors, strict=True)}
+            self._motion.mass_factors[np.ix_(envs, links)] = factors
         if frictions:
             values = [[start.drawn[at] for at, geoms in frictions.items() for _ in geoms] for start in starts]
             self.engine.set_frictions(envs, np.concatenate(list(frictions.values())), np.array(values, float))
@@ -231,10 +210,6 @@ class ScenePhysics:
         model, mj = self.model, self.model.mj
         fixed = np.array([link.fixed for link in self.links])[mj.geom_bodyid] & model.collides
         return model.geoms(model.owners["robot",]), np.flatnonzero(fixed & ~model.is_terrain)
-
-    @cached_property
-    def _motion(self) -> LinkMotion:
-        return LinkMotion(self.model.mj)
 
     @cached_property
     def _rays(self) -> RayCaster:

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aisle_bridge.camera.kernel import inline, kernel
+from aisle_bridge.camera.vectors import Vector, dot, inverse, quaternion_at, rotated, vector_at
 
 type Doubles = NDArray[np.float64]
-type Vector = tuple[float, float, float]
 
 LINK, OWNER, ROLE, CONTYPE, CONAFFINITY, THICKNESS, RADIUS, SWING, THIN_AXIS, CORE = range(10)
 CENTRE, HALVES, AXES = 10, 13, 16
@@ -39,7 +39,8 @@ def find_near_misses(
         for a in range(len(geoms)):
             row, link = geoms[a], int(geoms[a, LINK])
             was, turn = old[3 * link :], old[3 * n_links + 4 * link :]
-            start, end = _rotated(turn, _at(row, CENTRE), 1.0), _rotated(quat[env, link], _at(row, CENTRE), 1.0)
+            start = rotated(quaternion_at(turn, 0), vector_at(row, CENTRE))
+            end = rotated(quaternion_at(quat[env, link], 0), vector_at(row, CENTRE))
             travel = swing = 0.0
             for i in range(3):
                 scratch[a, i], scratch[a, 3 + i] = was[i] + start[i], pos[env, link, i] + end[i]
@@ -93,26 +94,13 @@ def _may_meet(own: Doubles, other: Doubles) -> bool:
 
 
 @inline
-def _at(row: Doubles, first: int) -> Vector:
-    return row[first], row[first + 1], row[first + 2]
-
-
-@inline
 def _less(a: Doubles, b: Doubles, first: int) -> Vector:
     return a[first] - b[first], a[first + 1] - b[first + 1], a[first + 2] - b[first + 2]
 
 
 @inline
-def _rotated(quat: Doubles, vector: Vector, way: float) -> Vector:
-    """By a wxyz quaternion, or with `way` -1 by its inverse."""
-    w, x, y, z, (a, b, c) = way * quat[0], quat[1], quat[2], quat[3], vector
-    i, j, k = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
-    return a + w * i + y * k - z * j, b + w * j + z * i - x * k, c + w * k + x * j - y * i
-
-
-@inline
 def _in_box(row: Doubles, link_quat: Doubles, offset: Vector) -> Vector:
     """An offset in the world, along the axes of a geom's box."""
-    x, y, z = _rotated(link_quat, offset, -1.0)
-    (a, b, c), (d, e, f), (g, h, i) = _at(row, AXES), _at(row, AXES + 3), _at(row, AXES + 6)
-    return a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
+    local = rotated(inverse(quaternion_at(link_quat, 0)), offset)
+    x, y, z = vector_at(row, AXES), vector_at(row, AXES + 3), vector_at(row, AXES + 6)
+    return dot(x, local), dot(y, local), dot(z, local)

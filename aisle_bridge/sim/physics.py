@@ -1,6 +1,6 @@
 """What sensors, actuators and the scene can ask of the physics. Arrays have a leading env axis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
@@ -192,11 +192,11 @@ class Physics(Protocol):
     def link_velocities(self) -> tuple[Floats, Floats]:
         """Linear and angular, in the world."""
 
-    def inertial_state(self, mount: Mount) -> Doubles:
-        """[n_envs, 10]: a wxyz quaternion, then angular velocity and the turn's mean specific force in its axes."""
+    def imu(self, mount: Mount) -> Callable[[], Doubles]:
+        """Reads [n_envs, 10]: an xyzw quaternion, then angular velocity and the turn's mean specific force."""
 
-    def wrench(self, mount: Mount) -> Doubles:
-        """[n_envs, 6]: the force and torque that its link puts on the link's parent, at the mount and in its axes."""
+    def wrench(self, mount: Mount) -> Callable[[], Doubles]:
+        """Reads [n_envs, 6]: the force and torque that its link puts on the link's parent, in the mount's frame."""
 
     def contacts(self) -> Contacts: ...
 

@@ -37,14 +37,6 @@ class SceneModel:
         frames = {top: np.linalg.inv(frame) @ self.top_frame(top) for top in tops}
         return {top: np.concatenate((own[:3, 3], wxyz(own))) for top, own in frames.items()}
 
-    def bodies_from(self, link: int) -> list[int]:
-        """The fewest bodies whose subtrees hold just this link and all that it carries."""
-        carried = {link}
-        for body in range(link + 1, self.mj.nbody):
-            if self.links[body].parent in carried:
-                carried.add(body)
-        return [body for body in sorted(carried) if self.mj.body_parentid[body] not in carried]
-
     def geoms(self, bodies: range) -> np.ndarray:
         """Those that collide."""
         mj = self.mj

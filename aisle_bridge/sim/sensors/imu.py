@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from aisle_bridge.sim.physics import Physics
 from aisle_bridge.sim.sensors.sensor import ORIENTATION, Column, MountedSensor, Reader, vector_columns, xyzw
 
-_FROM_INERTIAL_STATE = np.array([1, 2, 3, 0, 4, 5, 6, 7, 8, 9])
-
 
 class Imu(MountedSensor):
     """A quaternion, then angular velocity and specific force in its own axes. At rest, that force is 9.81 upwards."""
@@ -22,8 +20,7 @@ class Imu(MountedSensor):
         return [*vector_columns(ORIENTATION, "", "xyzw"), *moving]
 
     def reader(self, physics: Physics) -> Reader:
-        mount = self.located(physics)
-        return lambda: physics.inertial_state(mount).take(_FROM_INERTIAL_STATE, 1)
+        return physics.imu(self.located(physics))
 
     @property
     def ros_type(self) -> str:

@@ -19,8 +19,7 @@ class JointWrench(MountedSensor):
         return [*vector_columns("force", "N"), *vector_columns("torque", "N·m")]
 
     def reader(self, physics: Physics) -> Reader:
-        mount = self.located(physics)
-        return lambda: physics.wrench(mount)
+        return physics.wrench(self.located(physics))
 
     @property
     def ros_type(self) -> str:

@@ -1,5 +1,6 @@
 import math
 
+import mujoco
 import numpy as np
 import trimesh
 from pytest import approx
@@ -101,3 +102,42 @@ def test_noise_has_its_spread_and_bias_lasts_for_an_episode(build):
     assert first[:, 7:].mean(axis=0) == approx([0, 0, G], abs=0.05)
     assert Rotation.from_quat(first[:, :4]).as_rotvec().std(axis=0) == approx([0.01] * 3, rel=0.15)
     assert np.ptp(first[:, 4:7], axis=0).max() == 0 and abs(first[0, 4:7]).max() > 0.05
+
+
+TUMBLING = """
+<mujoco><option timestep="0.01"/><worldbody>
+  <body name="trunk" pos="0 0 50"><freejoint/><geom type="box" size=".3 .2 .1" pos=".1 0 0" euler="10 20 30"/>
+    <body name="upper" pos=".4 0 0" euler="0 20 0">
+      <joint name="swing" axis="0 1 0" pos=".05 0 .02" ref="10"/><joint name="slide" type="slide" axis="1 0 1"/>
+      <joint name="twist" axis="1 0 0" pos="0 .1 0"/><geom type="box" size=".1 .05 .03" pos=".3 0 .1" contype="0"/>
+      <site name="sensor" pos=".1 .2 .3" euler="0 0 40"/>
+      <body name="lower" pos=".5 0 0">
+        <joint type="ball" pos="0 0 .1"/><geom type="box" size=".1 .05 .03" pos=".2 .1 0" euler="30 0 0" contype="0"/>
+      </body>
+    </body>
+  </body></worldbody>
+  <sensor><gyro site="sensor"/><accelerometer site="sensor"/><force site="sensor"/><torque site="sensor"/></sensor>
+</mujoco>"""
+
+
+def test_a_tumbling_chain_of_every_kind_of_joint_reads_as_mujocos_own_sensors_do(build, tmp_path):
+    (file := tmp_path / "r.xml").write_text(TUMBLING)
+    mount = {"mount": "upper", "pos": [0.1, 0.2, 0.3], "rpy": [0, 0, math.radians(40)]}
+    joints = {name: {"control": "effort"} for name in ("swing", "slide", "twist")}
+    sensors = {kind: {"type": kind} | mount for kind in ("imu", "wrench")}
+    scene = build(robot={"file": str(file), "joints": joints, "fixed": False}, sensors=sensors, substeps=1)
+    model = mujoco.MjModel.from_xml_string(TUMBLING)
+    data, physics = mujoco.MjData(model), scene.physics
+    for _ in range(8):
+        run(scene, 0.05, joint_cmd=[2, 1, -0.5])
+        before = physics.velocities()[0].copy()
+        scene.step()
+        data.qpos, data.qvel = scene.state()[0], physics.velocities()[0]
+        data.qacc = (data.qvel - before) / 0.01
+        mujoco.mj_inverse(model, data)
+        assert scene.read("imu")[0, 4:] == approx(data.sensordata[:6], rel=1e-3, abs=1e-3)
+        assert scene.read("wrench")[0] == approx(-data.sensordata[6:], rel=1e-3, abs=2e-3)
+    assert abs(data.qvel).min() > 1e-3
+    linear, angular = (part[0, scene.link_names.index("lower")] for part in physics.link_velocities())
+    mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_XBODY, model.body("lower").id, expected := np.zeros(6), 0)
+    assert [*angular, *linear] == approx(expected, abs=1e-3)
