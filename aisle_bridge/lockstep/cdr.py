@@ -48,6 +48,24 @@ class Envelope(NamedTuple):
     note: str
 
 
+class _Form(NamedTuple):
+    """All of an encoded watermark but its stamps, sequence numbers and data. `fixed` picks those bytes out."""
+
+    fixed: Struct
+    fixed_bytes: tuple[bytes, ...]
+    sender: str
+    note: str
+    outputs: tuple[str, ...]
+    counts: tuple[int, ...]
+    payloads: list[tuple[int, str, str, tuple[int, ...], str, int, int]]
+    """Where each begins, its port, dtype, shape and meta, where its data begins, and how long that is."""
+
+
+_forms: dict[int, tuple[_Form, ...]] = {}
+"""The latest forms, by the length of their watermarks."""
+_KEPT_LENGTHS, _KEPT_FORMS = 128, 32
+
+
 def encode(mark: Watermark, kind: Kind = Kind.CLOSE, note: str = "") -> bytes:
     return b"".join(encode_parts(mark, kind, note))
 
@@ -81,42 +99,60 @@ def decode(raw: bytes, ports: Container[str] | None = None) -> Envelope:
     """Leaves out the payloads of other ports than these. Arrays are views of `raw`. Raises ValueError."""
     try:
         epoch, turn, sim_time_ns, work_ns, consumed, kind, shutdown = _HEAD.unpack_from(raw, len(HEADER))
-        if raw[:2] != HEADER[:2]:
-            raise ValueError("it is not little-endian CDR")
-        stamp = Stamp(epoch, turn, sim_time_ns)
-        sender, at = read_string(raw, len(HEADER) + SENDER_AT)
-        note, at = read_string(raw, at)
-        outputs = []
-        (count,), at = _COUNT.unpack_from(raw, at), at + 4
-        for _ in range(count):
-            name, at = read_string(raw, at)
-            outputs.append(name)
-        counts, at = _read_integers(raw, at, "i")
-        messages = []
-        (count,), at = _COUNT.unpack_from(raw, at), at + 4
-        for _ in range(count):
-            at += (4 - at) % 8
-            *own, seq, env = _PAYLOAD_HEAD.unpack_from(raw, at)
-            port, at = read_string(raw, at + _PAYLOAD_HEAD.size)
-            dtype, at = read_string(raw, at)
-            shape, at = _read_integers(raw, at, "I")
-            meta, at = read_string(raw, at)
-            (size,), at = _COUNT.unpack_from(raw, at), at + 4
-            if ports is None or port in ports:
-                if dtype not in DTYPES or size != math.prod(shape) * DTYPES[dtype].itemsize or at + size > len(raw):
-                    raise ValueError(
-                        f"{port} holds {size} bytes, which is no array of dtype '{dtype}' and shape {shape}"
-                    )
-                _check_meta(port, meta)
-                data = np.ndarray(shape, DTYPES[dtype], raw, at)
-                sent = stamp if tuple(own) == stamp else Stamp(*own)
-                messages.append(Message(sent, port, seq, None if env == NO_ENV else env, data, meta))
-            at += size
+        _, _, sender, note, outputs, counts, payloads = _form_of(raw)
     except error as cause:
         raise ValueError(f"it is cut short: {cause}") from None
-    return Envelope(
-        kind, Watermark(stamp, sender, tuple(outputs), counts, tuple(messages), consumed, shutdown, work_ns), note
-    )
+    stamp, messages = Stamp(epoch, turn, sim_time_ns), []
+    for at, port, dtype, shape, meta, start, size in payloads:
+        if ports is None or port in ports:
+            if dtype not in DTYPES or size != math.prod(shape) * DTYPES[dtype].itemsize or start + size > len(raw):
+                raise ValueError(f"{port} holds {size} bytes, which is no array of dtype '{dtype}' and shape {shape}")
+            _check_meta(port, meta)
+            head = _PAYLOAD_HEAD.unpack_from(raw, at)
+            sent, env = stamp if head[:3] == stamp else Stamp(*head[:3]), None if head[4] == NO_ENV else head[4]
+            messages.append(Message(sent, port, head[3], env, np.ndarray(shape, DTYPES[dtype], raw, start), meta))
+    return Envelope(kind, Watermark(stamp, sender, outputs, counts, tuple(messages), consumed, shutdown, work_ns), note)
+
+
+def _form_of(raw: bytes) -> _Form:
+    """A node sends few forms, and recognising one costs a tenth of parsing it."""
+    known = _forms.get(len(raw), ())
+    for form in known:
+        if form.fixed.unpack_from(raw) == form.fixed_bytes:
+            return form
+    form = _parse(raw)
+    if sum(map(len, form.fixed_bytes)) < _COPIED_BYTES:
+        if len(_forms) >= _KEPT_LENGTHS:
+            _forms.clear()
+        _forms[len(raw)] = form, *known[: _KEPT_FORMS - 1]
+    return form
+
+
+def _parse(raw: bytes) -> _Form:
+    if raw[:2] != HEADER[:2]:
+        raise ValueError("it is not little-endian CDR")
+    sender, at = read_string(raw, len(HEADER) + SENDER_AT)
+    note, at = read_string(raw, at)
+    outputs, payloads = [], []
+    (count,), at = _COUNT.unpack_from(raw, at), at + 4
+    for _ in range(count):
+        name, at = read_string(raw, at)
+        outputs.append(name)
+    counts, at = _read_integers(raw, at, "i")
+    (count,), at = _COUNT.unpack_from(raw, at), at + 4
+    spans, end = [f"{len(HEADER)}s{SENDER_AT}x{at - len(HEADER) - SENDER_AT}s"], at
+    for _ in range(count):
+        head = at + (4 - at) % 8
+        port, at = read_string(raw, layout := head + _PAYLOAD_HEAD.size)
+        dtype, at = read_string(raw, at)
+        shape, at = _read_integers(raw, at, "I")
+        meta, at = read_string(raw, at)
+        (size,), at = _COUNT.unpack_from(raw, at), at + 4
+        payloads.append((head, port, dtype, shape, meta, at, size))
+        spans.append(f"{layout - end}x{at - layout}s")
+        end, at = at, at + size
+    fixed = Struct("".join(spans))
+    return _Form(fixed, fixed.unpack_from(raw), sender, note, tuple(outputs), counts, payloads)
 
 
 def encode_string(text: str) -> bytes:

@@ -67,6 +67,14 @@ class Plan:
         return depths
 
     @cached_property
+    def ancestors(self) -> Mapping[str, frozenset[str]]:
+        """Who has always closed a turn by the time that a node begins it."""
+        found = {BRIDGE: frozenset[str]()}
+        for node in sorted(self.graph.nodes, key=self.depths.__getitem__):
+            found[node] = self.upstream(node).union(*(found[above] for above in self.upstream(node)))
+        return found
+
+    @cached_property
     def flow(self) -> tuple[str, ...]:
         """The participants, each after its forward senders."""
         return tuple(sorted(self.participants, key=self.depths.__getitem__))

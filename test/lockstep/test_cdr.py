@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from aisle_bridge.lockstep import cdr
 from aisle_bridge.lockstep.cdr import Kind, decode, encode
 from aisle_bridge.lockstep.messages import Message, Stamp, Watermark
 from lockstep.marks import marks, plain
@@ -20,11 +21,29 @@ def test_a_watermark_survives_the_wire(mark, kind, note):
 @given(marks, st.data())
 def test_damaged_bytes_raise_nothing_but_a_value_error(mark, data):
     raw = bytearray(encode(mark))
+    decode(bytes(raw))  # so that its form is known
     with pytest.raises(ValueError):
         decode(bytes(raw[: data.draw(st.integers(0, len(raw) - 1))]))
     raw[data.draw(st.integers(0, len(raw) - 1))] = data.draw(st.integers(0, 255))
     with contextlib.suppress(ValueError):
         decode(bytes(raw))
+
+
+@given(marks, st.data())
+def test_bytes_mean_the_same_whether_or_not_a_similar_form_is_known(mark, data):
+    def read(raw):
+        try:
+            kind, found, note = decode(bytes(raw))
+        except ValueError:
+            return None
+        return kind, plain(found), note
+
+    raw = bytearray(encode(mark))
+    read(raw)
+    raw[data.draw(st.integers(0, len(raw) - 1))] ^= 1
+    after_the_original = read(raw)
+    cdr._forms.clear()
+    assert read(raw) == after_the_original
 
 
 def test_only_the_wanted_ports_are_read():

@@ -56,7 +56,7 @@ class ParticipantEpoch:
         self._frames, self._silent_channels = frames, channels_into(project, [name])
         wires = self._plan.wires[name]
         self._ports = {node: {wire.port for wire in wires if wire.node == node} for node in self._plan.senders(name)}
-        self._pipes, self._subscriptions = None, {}
+        self._pipes, self._subscriptions, self._last_turns = None, {}, dict[str, int]()
         if status.pipes and self._host:
             if not frames:
                 cause = "it does not share the bridge's host and user, so its placement must be `external`"
@@ -86,27 +86,35 @@ class ParticipantEpoch:
             spin(IDLE_S)
 
     def _receive_from_pipe(self, sender: str, raw: bytes) -> None:
-        self._take(Kind.CLOSE, decode(raw, self._ports[sender]).mark)
+        self._take(*decode(raw, self._ports[sender]))
 
     def _receive(self, channel: Channel, raw: bytes) -> None:
         self.heard += 1
         try:
             kind, mark, note = decode(raw, self._ports[channel.sender])
-            if mark.stamp.epoch != self.epoch:
-                return  # an earlier run's, or a fault that the bridge receives too
-            if kind == Kind.DATA and note and self._frames:
-                pictures = self._frames.read_lazily(note, mark.messages) if self._host else self._frames.read(note)
-                mark = mark._replace(messages=tuple(pictures))
         except ValueError:
-            return  # likewise
+            return  # a fault that the bridge receives too
+        if mark.stamp.epoch != self.epoch:
+            return  # likewise, or an earlier run's
         if channel in self._silent_channels:
             self._silent_channels.remove(channel)
             if not self._silent_channels:
                 self._node.send_signal(Kind.READY, self.epoch, self._plan.fingerprint)
         if kind == Kind.DATA or (kind == Kind.CLOSE and not (self._pipes and self._pipes.is_copy(raw))):
-            self._take(kind, mark)
+            self._take(kind, mark, note)
 
-    def _take(self, kind: int, mark: Watermark) -> None:
+    def _take(self, kind: int, mark: Watermark, note: str) -> None:
+        if kind == Kind.DATA and self._pipes and mark.messages:
+            # A port that a tap reads too comes both through the pipe and over DDS.
+            if mark.stamp.turn <= self._last_turns.get(port := mark.messages[0].port, -1):
+                return
+            self._last_turns[port] = mark.stamp.turn
+        if kind == Kind.DATA and note and self._frames:
+            try:
+                pictures = self._frames.read_lazily(note, mark.messages) if self._host else self._frames.read(note)
+            except ValueError:
+                return
+            mark = mark._replace(messages=tuple(pictures))
         if not self._host:
             feed_tap(self._tap, tap_inputs(self._plan, self._node.role, mark.sender, mark.messages))
             return

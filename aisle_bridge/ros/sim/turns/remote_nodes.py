@@ -104,18 +104,28 @@ class RemoteNodes:
                 inline.append(message)
             elif mark.sender == BRIDGE and (BRIDGE, message.port) in self._publishers:
                 apart.setdefault(message.port, []).append(message)
+        for port, messages in apart.items():
+            channel = Channel(BRIDGE, port)
+            if not isinstance(messages[0], Picture):
+                self._publish_state(channel, b"".join(_data(messages)))
+            elif channel in self._awaited or not self._background.behind:
+                self._background.send(
+                    partial(self._publish_pictures, channel, messages, self._announce(channel, messages))
+                )
         if publisher := self._publishers.get(Channel(mark.sender)):
             raw = encode(mark._replace(messages=tuple(inline)))
             if not (self.pipes and self.pipes.send(mark.sender, raw)) or (mark.sender, None) in self._tapped:
                 publisher.publish(raw)
-        for port, messages in apart.items():
-            channel = Channel(BRIDGE, port)
-            if not isinstance(messages[0], Picture):
-                self._publish_whole(channel, messages, None)
-            elif channel in self._awaited or not self._background.behind:
-                self._background.send(
-                    partial(self._publish_whole, channel, messages, self._announce(channel, messages))
-                )
+
+    def _publish_state(self, channel: Channel, raw: bytes) -> None:
+        if self._frames:
+            self._publish_on_host(channel, raw)
+        if self._publishers[channel].get_subscription_count():
+            self._publishers[channel].publish(raw)
+
+    def _publish_on_host(self, channel: Channel, raw: bytes) -> None:
+        if not (self.pipes and self.pipes.send_port(str(channel.port), raw)) or channel in self._tapped:
+            self._slot_publishers[channel].publish(raw)
 
     def _announce(self, channel: Channel, pictures: Sequence[Message]) -> FrameSlot | None:
         """Reserves shared memory for pictures that are still being drawn, and tells the nodes on this host where."""
@@ -126,10 +136,10 @@ class RemoteNodes:
             self._sizes[port] = sum(map(len, _data(pictures)))
         if slot := self._frames.reserve(port, self._sizes[port]):
             blanks = [Message(*picture[:4], _NO_PIXELS, picture.meta_json) for picture in pictures]
-            self._slot_publishers[channel].publish(b"".join(_data(blanks, str(slot))))
+            self._publish_on_host(channel, b"".join(_data(blanks, str(slot))))
         return slot
 
-    def _publish_whole(self, channel: Channel, messages: Sequence[Message], slot: FrameSlot | None) -> None:
+    def _publish_pictures(self, channel: Channel, messages: Sequence[Message], slot: FrameSlot | None) -> None:
         publishers = [self._publishers[channel]]
         if self._frames and slot:
             try:
