@@ -4,6 +4,7 @@ Each has a scene of its own, with the desk's Panda, boards and boxes and the eng
 Genesis loop is B, the unit of most figures.
 """
 
+import logging
 import statistics
 import time
 from collections.abc import Callable
@@ -31,6 +32,7 @@ def plain_genesis(n_envs: int = 1, backend: str = "cpu", add: Callable[[Any, Any
     from aisle_bridge.sim.engines.genesis import runtime
 
     runtime.start(backend)
+    logging.getLogger("genesis").setLevel(logging.ERROR)
     scene = gs.Scene(sim_options=gs.options.SimOptions(dt=DESK.config.dt), show_viewer=False)
     scene.add_entity(gs.morphs.Plane())
     robot = scene.add_entity(gs.morphs.MJCF(file=PANDA))
@@ -44,13 +46,16 @@ def plain_genesis(n_envs: int = 1, backend: str = "cpu", add: Callable[[Any, Any
     return scene, robot, added
 
 
-_reused_genesis = cache(plain_genesis)
+@cache
+def _warm_genesis(n_envs: int, backend: str) -> Any:
+    genesis, robot, _ = plain_genesis(n_envs, backend)
+    timed_genesis(genesis, robot, 3)  # loads the kernels
+    return genesis, robot
 
 
 def plain_loop(scene: Scene, steps: int = 1000) -> float:
     """Seconds a step of plain Genesis, with as many envs as this scene has and on its back end."""
-    genesis, robot, _ = _reused_genesis(scene.config.n_envs, scene.config.backend)
-    return timed_genesis(genesis, robot, steps)
+    return timed_genesis(*_warm_genesis(scene.config.n_envs, scene.config.backend), steps)
 
 
 def timed_genesis(genesis: Any, robot: Any, steps: int, read: Callable[[int], object] = int) -> float:

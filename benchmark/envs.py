@@ -57,7 +57,6 @@ def compare(n_envs: int, steps: int, folder: Path) -> None:
             "Gymnasium": lambda: gymnasium(bare, steps),
             "Gymnasium, pick and place": lambda: gymnasium(judged, steps),
         }
-        plain_loop(scene, 3)
         rounds = [[plain_loop(scene, steps), *(way() for way in ways.values())] for _ in range(ROUNDS)]
         for index, name in enumerate(["plain Genesis loop", *ways]):
             cost = statistics.median(each[index] for each in rounds)

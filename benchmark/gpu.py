@@ -46,7 +46,6 @@ def main(folder: Path) -> None:
         began = time.perf_counter()
         with closing(LoadedGraph(load(chain(folder, 1, n_envs, scene="scene.yaml", episode_s=1000)))) as loaded:
             print(f"{n_envs} envs are built in {time.perf_counter() - began:.0f} s")
-            plain_loop(loaded.scene, 3)
             rounds = [(plain_loop(loaded.scene, 50), embedded(loaded, 50)) for _ in range(3)]
         plain, ours = map(statistics.median, zip(*rounds, strict=True))
         row(f"{n_envs} envs, plain Genesis loop", plain, 1)
