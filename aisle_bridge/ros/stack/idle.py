@@ -49,7 +49,12 @@ class IdleWatch:
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 
     def close(self) -> None:
+        """Closes each thread's files now. Left to the garbage collector they pile up, and at 1,024 DDS aborts."""
         self._loadavg.close()
+        for process in (*self.processes.values(), *self.ended):
+            process.close()
+        for thread in (*self._own.values(), *self._threads, *filter(None, [self._last_busy])):
+            thread.close()
 
     def wait(self, limit_s: float) -> str | None:
         """Returns None once the stack is idle or, after `limit_s`, the name of what is still busy."""
@@ -73,7 +78,9 @@ class IdleWatch:
                     process = known.get(pid) or WatchedProcess(pid)
                     process.refresh()
                     self.processes[pid] = process
-        self.ended += [process for pid, process in known.items() if pid not in self.processes]
+        for process in (each for pid, each in known.items() if pid not in self.processes):
+            process.threads = {}
+            self.ended.append(process)
         self._own = threads_of(os.getpid(), self._own)
         own, root = dds_threads(self._own), threads_of(self._root, {})
         self._threads = [*own, *(each for process in self.processes.values() for each in process.threads.values())]

@@ -28,9 +28,11 @@ class WatchedThread:
             except PermissionError:  # a program with capabilities keeps its system calls to itself
                 self._files.append(os.open(os.devnull, os.O_RDONLY))
 
-    def __del__(self) -> None:
-        for file in self._files:
-            os.close(file)
+    def close(self) -> None:
+        while self._files:
+            os.close(self._files.pop())
+
+    __del__ = close
 
     @property
     def name(self) -> str:
@@ -57,9 +59,17 @@ class WatchedProcess:
         self._status: int | None = None
         self._pidfd: int = ctypes.CDLL(None).syscall(_PIDFD_OPEN, pid, 0)
 
-    def __del__(self) -> None:
+    def close(self) -> None:
+        for thread in self.threads.values():
+            thread.close()
+        self._close_pidfd()
+
+    def _close_pidfd(self) -> None:
         if self._pidfd >= 0:
             os.close(self._pidfd)
+            self._pidfd = -1
+
+    __del__ = _close_pidfd
 
     def __str__(self) -> str:
         words = [Path(word).name if word.startswith("/") else word for word in self.argv[:6]]

@@ -1,5 +1,6 @@
 """Ordinary rclpy nodes as a graph's stack, over real DDS, on the engine double."""
 
+import gc
 import json
 import os
 import signal
@@ -33,7 +34,14 @@ def run_stack(folder, stack, episodes=1, viewers=(), **more):
     """The summary, the scene as the run left it, and what the nodes noted."""
     loaded = load_on_double(stack_graph(folder, stack, **more))
     (notes := folder / "notes.jsonl").write_text("")
-    summary = run_on(loaded, RunSettings(episodes=episodes), viewers=[lambda *_, v=v: v(loaded.scene) for v in viewers])
+    gc.disable()
+    try:
+        shown = [lambda *_, view=view: view(loaded.scene) for view in viewers]
+        summary = run_on(loaded, RunSettings(episodes=episodes), viewers=shown)
+        # Cyclone DDS aborts in a process that has piled up 1,024 files.
+        assert not [each for each in Path("/proc/self/fd").iterdir() if each.resolve().name == "syscall"]
+    finally:
+        gc.enable()
     wait_for(lambda: not survivors(folder), 30 if EMULATED else 0)  # qemu lets no process adopt orphans
     return summary, loaded.scene, [json.loads(line) for line in notes.read_text().splitlines()]
 
