@@ -139,7 +139,8 @@ def test_no_damage_ends_in_anything_but_a_stop_and_a_working_bridge_or_a_clear_e
 def test_no_step_reads_more_as_the_ledger_grows(rig):
     def work(intent_id):
         steps = []
-        rig.bridge.ledger._db.set_progress_handler(lambda: steps.append(1), 10)
+        with rig.bridge.ledger._using():
+            rig.bridge.ledger._db.set_progress_handler(lambda: steps.append(1), 10)
         rig.execute(rig.prepare(walk(intent_id)))
         rig.bridge.deactivate()
         rig.bridge.ledger.put()
@@ -149,7 +150,8 @@ def test_no_step_reads_more_as_the_ledger_grows(rig):
         return len(steps)
 
     small = work("a")
-    with rig.bridge.ledger._db as db:
+    # Without the ledger's lock, this would deadlock with its writer, which needs the GIL for the progress handler.
+    with rig.bridge.ledger._using(), rig.bridge.ledger._db as db:
         for kind in ("receipt", "execution", "approval", "dry-run", "observation"):
             rows = [(kind, str(number), str(number)) for number in range(2000)]
             db.executemany("INSERT INTO records VALUES (NULL, ?, ?, ?, 0, '{}')", rows)
