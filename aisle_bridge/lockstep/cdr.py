@@ -115,7 +115,7 @@ def decode(raw: bytes, ports: Container[str] | None = None) -> Envelope:
 
 
 def _form_of(raw: bytes) -> _Form:
-    """A node sends few forms, and recognising one costs a tenth of parsing it."""
+    """A node sends few forms, and recognising one takes a single unpack."""
     known = _forms.get(len(raw), ())
     for form in known:
         if form.fixed.unpack_from(raw) == form.fixed_bytes:

@@ -48,7 +48,7 @@ class LinkMotion:
     ) -> Callable[[], Doubles]:
         carried = np.arange(len(self._links)) == mount.link
         for link in range(mount.link + 1, len(carried)):
-            carried[link] = (parent := self._links[link].parent) is not None and carried[parent]
+            carried[link] = (parent := self._links[link].parent) >= 0 and carried[parent]
         arguments = self._tree, (*self._arrays, earlier, seconds), carried, mount.link, _pose(mount), self._gravity
 
         def read() -> Doubles:

@@ -36,10 +36,9 @@ def test_every_turn_completes_and_a_participant_wakes_only_for_its_last_senders(
             close(BRIDGE, turn)
             waiting, wakes = list(plan.participants), dict.fromkeys(pipes, 0)
             while not {(name, turn) for name in plan.participants} <= heard[BRIDGE]:
-                for name in [name for name in waiting if may_begin(name, turn)][:1]:
+                if name := next((name for name in waiting if may_begin(name, turn)), None):
                     waiting.remove(name)
                     close(name, turn)
-                    break
                 else:
                     woken = [name for name, own in pipes.items() if select.select([own._waking], [], [], 0)[0]]
                     assert woken, f"{waiting} would sleep for ever"

@@ -257,6 +257,7 @@ class StackHost:
             raise self._command.error(f"{cause}: {advice}", Code.WATCHDOG)
 
     def _wait_for_results(self) -> None:
+        # Not `any`, which stops early: each controller must take its messages in this turn.
         if sum(controller.may_have_finished() for controller in self._controllers.values()):
             time.sleep(self._config.result_wait_s)
             self._wait()
