@@ -124,9 +124,9 @@ def test_an_illegal_transition_is_refused_with_the_legal_ones(lamp, operator, ca
     assert operator.change("configure")
 
 
-@pytest.mark.parametrize(("fault", "traced"), [(AisleError("no shade fits"), False), (KeyError("no shade fits"), True)])
+@pytest.mark.parametrize(("fault", "traced"), [(AisleError, False), (KeyError, True)])
 def test_a_failed_configure_unwinds_logs_its_cause_and_can_be_retried(lamp, operator, capfd, fault, traced):
-    lamp.faults["+shade"] = fault
+    lamp.faults["+shade"] = fault("no shade fits")  # as a parameter, its traceback would keep the lamp in the domain
     assert not operator.change("configure")
     assert operator.state() == "unconfigured"
     assert lamp.events == ["+plug", "+red bulb", "-red bulb", "-plug"]
