@@ -18,10 +18,14 @@ LATE_START_S = 10.0
 """How long a quiet stack gets to use a first topic of the robot's, and ros2_control to start a first spawner."""
 PACED_QUIET_S = 3.0
 """A paced stack may never be idle, so its topics must stay the same for longer."""
+SHARED_DISCOVERY_S = 5.0
+"""In shared memory, Fast DDS drops a new process's announcements when their queue is full. The next comes 3.5 s after
+its start, and its topics may take 1 s more. Only time tells us that two of the stack's processes have met.
+"""
 
 
 class BringUp:
-    """`look` returns the ROS graph as it is now."""
+    """`look` returns the ROS graph as it is now. `strangers` are the DDS participants from before the command."""
 
     def __init__(
         self,
@@ -29,31 +33,26 @@ class BringUp:
         driver: SimRobotNode,
         look: Callable[[], RosGraph],
         *,
+        strangers: set[bytes],
         limit_s: float,
         paced: bool,
     ) -> None:
         self._command, self._driver, self._look = command, driver, look
-        self._limit_s, self._paced = limit_s, paced
+        self._strangers, self._limit_s, self._paced = strangers, limit_s, paced
         self._began, self._had_spawner, self._spawner_slept = time.monotonic(), False, False
         self._tick: Callable[[], None] = lambda: None
-        self._strangers: set[bytes] = set()
         self.idle_commands: list[str] = []
         """The topics of the commands that came in the second half of the last quiet time."""
 
-    def run(
-        self, start_ready: Callable[[], RunningCommand | None], tick: Callable[[], None], strangers: set[bytes]
-    ) -> RosGraph:
-        """`start_ready` starts the `ready` command, if any. `tick` moves the clock for a process that waits for it.
-
-        `strangers` are the DDS participants that were there before the command.
-        """
-        self._tick, self._strangers = tick, strangers
+    def run(self, start_ready: Callable[[], RunningCommand | None], tick: Callable[[], None]) -> RosGraph:
+        """`start_ready` starts the `ready` command, if any. `tick` moves the clock for a process that waits for it."""
+        self._tick = tick
         self._driver.publish_latched(self.settle(self._no_ros_process))
         ready = start_ready()
         return self.settle(lambda graph, quiet_s: self._not_ready(graph, quiet_s, ready))
 
     def settle(self, waiting_for: Callable[[RosGraph, float], str | None] = lambda *_: None) -> RosGraph:
-        """Returns once the stack is quiet and `waiting_for` names nothing. Raises StackError."""
+        """Returns once the stack is discovered and quiet, and `waiting_for` names nothing. Raises StackError."""
         command, watch = self._command, self._command.watch
         state: object = None
         while True:
@@ -68,7 +67,7 @@ class BringUp:
             self._driver.serve_actions()
             if now - quiet_since > QUIET_S / 2:
                 self.idle_commands += commands
-            missing = waiting_for(graph, now - quiet_since)
+            missing = self._undiscovered(graph, now - quiet_since) or waiting_for(graph, now - quiet_since)
             if not missing and now - quiet_since >= (PACED_QUIET_S if self._paced else QUIET_S):
                 return graph
             if now - self._began > self._limit_s:
@@ -96,8 +95,20 @@ class BringUp:
             if process.runs("spawner", "hardware_spawner") or (process.runs("ros2") and process.runs("control"))
         ]
 
+    def _undiscovered(self, graph: RosGraph, quiet_s: float) -> str | None:
+        """A process sleeps while DDS waits for a lost announcement to be repeated, so being idle says nothing here."""
+        processes = self._command.watch.processes.values()
+        nodes = sum(process.is_node for process in processes)
+        if len(graph.participants() - self._strangers) < nodes and quiet_s < LATE_START_S:
+            return "DDS has not discovered all of its processes"
+        for process in processes:
+            if (since := process.shared_discovery_since) and time.monotonic() - since < SHARED_DISCOVERY_S:
+                return f"{process} needs {SHARED_DISCOVERY_S:g} s to be discovered through shared memory"
+        return None
+
     def _no_ros_process(self, graph: RosGraph, quiet_s: float) -> str | None:
-        if graph.participants():
+        # Nodes that were there before will do only once the command has had its time to start some.
+        if graph.participants() - self._strangers or (graph.participants() and quiet_s > LATE_START_S):
             return None
         if quiet_s > LATE_START_S:
             domain = self._driver.node.context.get_domain_id()
@@ -108,10 +119,6 @@ class BringUp:
         controlled = graph.has_node("controller_manager")
         for spawner in self._spawners():
             return f"{spawner} has not finished"
-        # A process sleeps while DDS waits for a lost announcement to be repeated, which can take seconds.
-        nodes = sum(process.is_node for process in self._command.watch.processes.values())
-        if len(graph.participants() - self._strangers) < nodes and quiet_s < LATE_START_S:
-            return "DDS has not discovered all of its processes"
         if ready and not ready.finished():
             if self._paced or controlled:
                 self._tick()

@@ -170,11 +170,11 @@ class StackHost:
             undo.callback(running.stop)
             return running
 
-        strangers = self._look().participants()
+        self._strangers = self._look().participants()
         self._command = run(config.command)
         undo.callback(self._findings.unexplained_exits, self._command)
         bring_up = self._new_bring_up()
-        graph = bring_up.run(lambda: run(config.ready) if config.ready else None, self._tick, strangers)
+        graph = bring_up.run(lambda: run(config.ready) if config.ready else None, self._tick)
         self._findings.late(bring_up.idle_commands, session.bridge.stamp.turn)
         self._controllers: dict[str, results.ControllerAction] = {}
         self._settled(graph)
@@ -191,14 +191,15 @@ class StackHost:
 
     def _new_bring_up(self) -> BringUp:
         limit_s, paced = self._budgets.start_s, self._config.paced
-        return BringUp(self._command, self._driver, self._look, limit_s=limit_s, paced=paced)
+        return BringUp(self._command, self._driver, self._look, strangers=self._strangers, limit_s=limit_s, paced=paced)
 
     def _settled(self, graph: RosGraph) -> None:
         """Takes stock of a stack that has just come up, or has gained or lost a node."""
         self._session.restart_watchdog()
         self._deadline = time.monotonic() + self._budgets.turn_s * WATCHDOG_SHARE
         watch = self._command.watch
-        self._known = set(watch.processes), set(watch.wall_loops), self._driver.count_readers()
+        ros_processes = {pid for pid, each in watch.processes.items() if each.uses_ros}
+        self._known = ros_processes, set(watch.wall_loops), self._driver.count_readers()
         self._inspect(graph)
         if graph.has_node("controller_manager") and not self._config.paced:
             for name, _ in graph.actions(results.ACTIONS, served=True):
@@ -232,7 +233,7 @@ class StackHost:
         self._look_at = time.monotonic() + LOOK_S
 
     def _check_processes(self) -> None:
-        command, (processes, wall_loops, readers) = self._command, self._known
+        command, (ros_processes, wall_loops, readers) = self._command, self._known
         if self._config.paced:
             command.watch.wait(0)
         command.check()
@@ -241,7 +242,7 @@ class StackHost:
         for thread in command.watch.wall_loops - wall_loops:
             wall_loops.add(thread)
             self._findings.long_sleep(command.watch.processes.get(thread.pid), self._session.bridge.stamp.turn)
-        joined = any(each.uses_ros and pid not in processes for pid, each in command.watch.processes.items())
+        joined = any(each.uses_ros and pid not in ros_processes for pid, each in command.watch.processes.items())
         if not self._config.paced and (joined or self._driver.count_readers() != readers):
             # Connecting and shutting down both wait on the wall clock, so time stands still until they are over.
             self._settled(self._new_bring_up().settle())

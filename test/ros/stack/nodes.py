@@ -15,7 +15,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, Image, JointState, LaserScan
-from std_msgs.msg import Float64
+from std_msgs.msg import Float64, String
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -66,6 +66,17 @@ def controller(node):
         out.publish(JointState(name=["joint1"], position=[0.5 * estimates[-1] + math.sin(seconds(node))]))
 
     node.create_timer(0.02, cycle)
+
+
+def pause(node):
+    """The process has been discovered, but as if an announcement were lost, its next nodes appear only later."""
+    threading.Event().wait(2.5)
+
+
+def describer(node):
+    qos = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    node.create_publisher(String, "robot_description", qos).publish(String(data="<robot name='own'/>"))
+    on_first_state(node, lambda: note(descriptions=node.count_publishers("robot_description")))
 
 
 def watcher(node):

@@ -14,6 +14,8 @@ from ament_index_python import get_packages_with_prefixes
 from intents.manual import blocks
 from intents.rig import wait_for
 from lockstep.rig import HOME, load_on_double, write_graph
+from rclpy.utilities import get_rmw_implementation_identifier
+from ros.loopback import FAST_DDS_IN_SHARED_MEMORY
 from ros.rig import EMULATED
 
 from aisle_bridge.files import FileError
@@ -46,6 +48,11 @@ def run_stack(folder, stack, episodes=1, viewers=(), **more):
     return summary, loaded.scene, [json.loads(line) for line in notes.read_text().splitlines()]
 
 
+def in_its_own_process(graph):
+    code = f"from lockstep.rig import *; import pathlib; run_on(load_on_double(pathlib.Path('{graph}')), RunSettings())"
+    return [sys.executable, "-c", code]
+
+
 def survivors(folder):
     return [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(folder)]
 
@@ -60,6 +67,17 @@ def test_a_timer_pipeline_that_stalls_skips_no_cycle_and_repeats_also_under_sim_
     remap = f"--ros-args -r __ns:={cell.namespace}"
     cell.bridge(stack=f"cd {tmp_path}; {NODES} estimator {remap} & {NODES} controller {remap}", episode_s=0.4)
     assert cell.summary()["digest"] == summary["digest"]
+
+
+def test_in_shared_memory_no_cycle_is_lost_to_late_discovery(tmp_path):
+    if "fastrtps" not in get_rmw_implementation_identifier():
+        pytest.skip("only Fast DDS discovers through shared memory")
+    (profile := tmp_path / "fastdds.xml").write_text(FAST_DDS_IN_SHARED_MEMORY)
+    variables = os.environ | {f"{vendor}_DEFAULT_PROFILES_FILE": str(profile) for vendor in ("FASTDDS", "FASTRTPS")}
+    graph = stack_graph(tmp_path, f"{NODES} estimator & {NODES} pause controller", 0.1)
+    (notes := tmp_path / "notes.jsonl").write_text("")
+    subprocess.run(in_its_own_process(graph), env=variables, check=True, timeout=300)
+    assert [json.loads(line)["estimates"] for line in notes.read_text().splitlines()] == [2, 4, 6, 8, 10]
 
 
 def test_images_and_a_trajectory_and_no_true_poses_beyond_the_rung(tmp_path):
@@ -155,14 +173,17 @@ def test_a_paced_stack_takes_real_time_and_never_attests(tmp_path):
     assert scene.read("joint_state")[0, 0] == pytest.approx(0.1, abs=0.01)
 
 
-def test_a_node_that_the_command_did_not_start_is_a_doubt(tmp_path, cell):
-    stack = {"command": f"{NODES} estimator controller", "domain": int(os.environ["ROS_DOMAIN_ID"])}
+def test_a_node_that_the_command_did_not_start_is_a_doubt_and_is_not_taken_for_the_stack(tmp_path, cell, monkeypatch):
+    monkeypatch.setattr("aisle_bridge.topics.urdf_of", lambda *_: "<robot name='ours'/>")
+    silence = "read -t 4 <> <(:)"  # `sleep` would count as work
+    stack = {"command": f"{silence}; {NODES} describer", "domain": int(os.environ["ROS_DOMAIN_ID"])}
     cell.start([*NODES.split(), "estimator"])
     cell.until(lambda: cell.node.count_publishers(f"{cell.namespace}/estimate"))
     loaded = load_on_double(stack_graph(tmp_path, stack, 0.1))
     summary = run_on(loaded, RunSettings())
     assert summary["ok"] and not summary["stack"]["attestable"], summary
     assert "cannot be watched" in summary["stack"]["notes"][0]
+    assert json.loads((tmp_path / "notes.jsonl").read_text()) == {"descriptions": 1}
 
 
 @pytest.mark.parametrize(
@@ -188,8 +209,7 @@ def test_no_process_outlives_a_bridge_that_is_killed(tmp_path):
     if EMULATED:
         pytest.skip("qemu lets no process adopt orphans")
     graph = stack_graph(tmp_path, "setsid sleep 1000 & touch started; sleep 1000")
-    code = f"from lockstep.rig import *; import pathlib; run_on(load_on_double(pathlib.Path('{graph}')), RunSettings())"
-    with subprocess.Popen([sys.executable, "-c", code]) as bridge:
+    with subprocess.Popen(in_its_own_process(graph)) as bridge:
         wait_for(lambda: (tmp_path / "started").exists() or bridge.poll(), 100)
         assert len(survivors(tmp_path)) > 1
         bridge.send_signal(signal.SIGKILL)
