@@ -39,10 +39,9 @@ FAST_DDS = f"""<dds><profiles>
     </builtin>
   </rtps></participant>
 </profiles></dds>"""
-MANUAL = Path(__file__).parents[2] / "docs" / "reference" / "ros-stack.md"
-FAST_DDS_IN_SHARED_MEMORY = MANUAL.read_text().partition("```xml\n")[2].partition("```")[0]
 if "QEMU_LD_PREFIX" in os.environ:  # qemu lacks IP_MULTICAST_IF, without which Fast DDS sends no UDP at all
-    FAST_DDS = FAST_DDS_IN_SHARED_MEMORY
+    MANUAL = Path(__file__).parents[2] / "docs" / "reference" / "ros-stack.md"
+    FAST_DDS = MANUAL.read_text().partition("```xml\n")[2].partition("```")[0]  # shared memory alone
 
 
 def reserve_domain(held):

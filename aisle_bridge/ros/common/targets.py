@@ -25,8 +25,6 @@ class RobotTargets:
         """The control mode of each joint, in the order of the ports."""
         self._others = {joint.name for joint in scene.physics.robots[robot].other_joints}
         self._timeout_ns = round(cmd_vel_timeout_s * 1e9)
-        self.now_ns = 0
-        """Simulated time, which the owner keeps up to date."""
         self.reset()
 
     def reset(self) -> None:
@@ -97,12 +95,16 @@ class RobotTargets:
 
     def set_base(self, topic: str, forward: float, turn: float) -> None:
         self._set("base_cmd", [forward, turn], topic)
-        self._stop_base = self.now_ns + self._timeout_ns, topic
         self._told = {name: value for name, value in self._told.items() if name not in self.config.wheels}
 
-    def take(self) -> dict[str, tuple[NDArray[np.float32], str]]:
-        """The new value of each command port that has changed since the last call, with its topic."""
-        if self._stop_base and self.now_ns >= self._stop_base[0]:
+    def take(self, now_ns: int) -> dict[str, tuple[NDArray[np.float32], str]]:
+        """The new value of each command port that has changed since the last call, with its topic.
+
+        They take effect at this simulated time, so the base's timeout counts from here.
+        """
+        if drive := self._changed.get(self.port("base_cmd")):
+            self._stop_base = now_ns + self._timeout_ns, drive[1]
+        elif self._stop_base and now_ns >= self._stop_base[0]:
             self._set("base_cmd", [0.0, 0.0], self._stop_base[1])
             self._stop_base = None
         changed, self._changed = self._changed, {}

@@ -53,11 +53,11 @@ class FreeRun:
             self._adapt_at = now + ADAPT_S
             for topic in self._topics:
                 topic.adapt()
-        outputs = []
-        for targets in self._robots:
-            targets.now_ns = stamp.sim_time_ns
-            outputs += [Output(port, np.tile(new, (n_envs, 1)), ALL_ENVS) for port, (new, _) in targets.take().items()]
-        return outputs
+        return [
+            Output(port, np.tile(new, (n_envs, 1)), ALL_ENVS)
+            for targets in self._robots
+            for port, (new, _) in targets.take(stamp.sim_time_ns).items()
+        ]
 
     def _receive(self, handler: CommandHandler, topic: str, message: Any) -> None:
         try:

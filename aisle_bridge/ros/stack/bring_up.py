@@ -18,14 +18,14 @@ LATE_START_S = 10.0
 """How long a quiet stack gets to use a first topic of the robot's, and ros2_control to start a first spawner."""
 PACED_QUIET_S = 3.0
 """A paced stack may never be idle, so its topics must stay the same for longer."""
-SHARED_DISCOVERY_S = 5.0
-"""In shared memory, Fast DDS drops a new process's announcements when their queue is full. The next comes 3.5 s after
-its start, and its topics may take 1 s more. Only time tells us that two of the stack's processes have met.
+FAST_DDS_DISCOVERY_S = 5.0
+"""Under Fast DDS, a new process often meets an older one only at its next announcement, up to 3.5 s later, and its
+topics can take 1 s more. Nothing shows whether two of the stack's processes have met, so we wait this long.
 """
 
 
 class BringUp:
-    """`look` returns the ROS graph as it is now. `strangers` are the DDS participants from before the command."""
+    """`look` returns the ROS graph as it is now. `strangers` are the DDS participants that are not the command's."""
 
     def __init__(
         self,
@@ -57,9 +57,11 @@ class BringUp:
         state: object = None
         while True:
             busy = watch.wait(BUSY_S)
+            graph, now = self._look(), time.monotonic()
             watch.scan()
             command.check()
-            graph, now = self._look(), time.monotonic()
+            if not any(process.uses_ros for process in watch.processes.values()):
+                self._strangers.update(graph.participants())
             self._driver.adapt(graph)
             if (seen := (graph.signature(), [*watch.processes])) != state or (busy and not self._paced):
                 state, quiet_since, self.idle_commands = seen, now, []
@@ -102,12 +104,12 @@ class BringUp:
         if len(graph.participants() - self._strangers) < nodes and quiet_s < LATE_START_S:
             return "DDS has not discovered all of its processes"
         for process in processes:
-            if (since := process.shared_discovery_since) and time.monotonic() - since < SHARED_DISCOVERY_S:
-                return f"{process} needs {SHARED_DISCOVERY_S:g} s to be discovered through shared memory"
+            if (since := process.fast_dds_since) and time.monotonic() - since < FAST_DDS_DISCOVERY_S:
+                return f"Fast DDS needs {FAST_DDS_DISCOVERY_S:g} s to connect {process}"
         return None
 
     def _no_ros_process(self, graph: RosGraph, quiet_s: float) -> str | None:
-        # Nodes that were there before will do only once the command has had its time to start some.
+        # Others' nodes will do only once the command has had its time to start some.
         if graph.participants() - self._strangers or (graph.participants() and quiet_s > LATE_START_S):
             return None
         if quiet_s > LATE_START_S:

@@ -9,8 +9,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-from rclpy.utilities import get_rmw_implementation_identifier
-
 from aisle_bridge.errors import AisleError
 
 DOMAINS = range(1, 102)  # higher ones use ports that Linux hands out to other programs
@@ -27,10 +25,10 @@ def dropped_packets() -> Counter[int]:
 
 
 def image_limit() -> float:
-    """The size above which Fast DDS loses messages in silence, unless its profile makes more room."""
+    """The size above which Fast DDS loses messages in shared memory, unless its profile makes more room."""
     names = (os.environ.get(f"{vendor}_DEFAULT_PROFILES_FILE", "") for vendor in ("FASTDDS", "FASTRTPS"))
     enlarged = any(file.is_file() and b"segment_size" in file.read_bytes() for file in map(Path, names))
-    return FAST_DDS_SEGMENT if "fastrtps" in get_rmw_implementation_identifier() and not enlarged else math.inf
+    return math.inf if enlarged else FAST_DDS_SEGMENT
 
 
 def reserve_domain(held: ExitStack) -> int:

@@ -48,8 +48,9 @@ class StackFindings:
         for process in command.unexplained_exits():
             self.note(f"{process} ended before the run did, and only its parent knows whether it failed")
 
-    def check_images(self, sizes: Mapping[str, int]) -> None:
-        self._oversized |= {topic for topic, size in sizes.items() if size > image_limit()}
+    def check_images(self, sizes: Mapping[str, int], processes: Iterable[WatchedProcess]) -> None:
+        if sizes and any(each.uses_shared_memory for each in processes):
+            self._oversized |= {topic for topic, size in sizes.items() if size > image_limit()}
 
     def inspect(self, graph: RosGraph, processes: Iterable[WatchedProcess]) -> None:
         # Discovery does not say which process a node is in, so the two are counted. Tools are left out of both.

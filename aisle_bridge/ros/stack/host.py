@@ -52,8 +52,9 @@ class StackHost:
         self._held, self._started = ExitStack(), ExitStack()
         """What lasts for the whole run, and for one start of the command."""
         self._apart: set[str | bytes] = set()
-        """What is no part of the stack: the graph's other nodes, and the DDS participants of earlier starts."""
+        """What is no part of the stack: the graph's other nodes, and the bridge's and earlier DDS participants."""
         if bridge:
+            self._apart |= {end.participant for end in RosGraph(bridge).ours}
             self._apart |= {
                 f"{bridge.get_namespace().rstrip('/')}/{each}" for each in project.graph.nodes if each != name
             }
@@ -64,17 +65,9 @@ class StackHost:
         session, config, held = self._session, self._config, self._held
         folder = session.settings.out or Path(held.enter_context(tempfile.TemporaryDirectory()))
         self._log = folder / LOG_NAME
-        self._variables = {} if config.domain is None else {"ROS_DOMAIN_ID": str(config.domain)}
-        if self._bridge and not self._variables:
-            self._context = self._bridge.context
-        else:
-            self._variables = self._variables or private_domain(held)
-            self._context = rclpy.Context()
-            with environment(self._variables):
-                rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
-            held.callback(self._context.try_shutdown)
-        self._findings.begin(self._context.get_domain_id())
-        self._variables["ROS_DOMAIN_ID"] = str(self._findings.domain)
+        domain = self._bridge.context.get_domain_id() if self._bridge and config.domain is None else config.domain
+        self._variables = private_domain(held) if domain is None else {"ROS_DOMAIN_ID": str(domain)}
+        self._findings.begin(int(self._variables["ROS_DOMAIN_ID"]))
         # The stack may see the scene before turn 0, and a scene that is reused is still as its last run left it.
         session.loaded.scene.reset({0: session.settings.seed})
         with self._as_fault():
@@ -95,7 +88,7 @@ class StackHost:
             with self._as_fault():
                 self._take_turn([message.meta["seed"] for name, message in inputs if name == RESET_DONE])
             for robot in self._driver.robots:
-                for port, (values, topic) in robot.targets.take().items():
+                for port, (values, topic) in robot.targets.take(endpoint.stamp.sim_time_ns).items():
                     endpoint.send(port, values, None, {"topic": topic})
         return endpoint.close(time.perf_counter_ns() - began)
 
@@ -108,7 +101,7 @@ class StackHost:
             self._begin_episode(reset_seeds[0])
         driver = self._driver
         for robot in driver.robots:
-            robot.targets.now_ns = stamp.sim_time_ns
+            robot.now_ns = stamp.sim_time_ns
         if not reset_seeds:
             self._pace(stamp.sim_time_ns)
             for _ in driver.publish_states(lambda topic: topic.due(step, self._dt_ns)):
@@ -154,13 +147,9 @@ class StackHost:
 
     def _start_command(self, seed: int) -> None:
         session, config, undo = self._session, self._config, self._started
-        namespace = self._bridge.get_namespace() if self._bridge else None
-        options = {"start_parameter_services": False, "enable_rosout": False, "use_global_arguments": False}
-        node = rclpy.create_node(NODE_NAME, context=self._context, namespace=namespace, **options)
-        undo.callback(node.destroy_node)
-        driver = self._driver = SimRobotNode(node, session.loaded, self.endpoint.name, config, self._time)
+        driver = self._driver = SimRobotNode(self._new_node(), session.loaded, self.endpoint.name, config, self._time)
         for robot in driver.robots:
-            robot.targets.now_ns = session.bridge.stamp.sim_time_ns
+            robot.now_ns = session.bridge.stamp.sim_time_ns
         variables = os.environ | self._variables | {"AISLE_SEED": str(seed)}
         project = session.loaded.project
         folder = Path.cwd() if project.source is project.scene.source else project.source.path.parent  # no graph file
@@ -188,6 +177,18 @@ class StackHost:
             for robot in driver.robots:
                 robot.targets.reset()
         self._pace_origin = 0.0
+
+    def _new_node(self) -> Node:
+        """In a context of its own: Fast DDS shows newcomers a context's topics 1 s later for each 256 it has had."""
+        context = rclpy.Context()
+        with environment(self._variables):
+            rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        self._started.callback(context.try_shutdown)
+        namespace = self._bridge.get_namespace() if self._bridge else None
+        options = {"start_parameter_services": False, "enable_rosout": False, "use_global_arguments": False}
+        node = rclpy.create_node(NODE_NAME, context=context, namespace=namespace, **options)
+        self._started.callback(node.destroy_node)
+        return node
 
     def _new_bring_up(self) -> BringUp:
         limit_s, paced = self._budgets.start_s, self._config.paced
@@ -229,7 +230,7 @@ class StackHost:
                 raise StackError(mismatch)
             self._findings.note(mismatch)
         self._findings.inspect(graph, self._command.watch.processes.values())
-        self._findings.check_images(self._driver.image_sizes())
+        self._findings.check_images(self._driver.image_sizes(), self._command.watch.processes.values())
         self._look_at = time.monotonic() + LOOK_S
 
     def _check_processes(self) -> None:

@@ -160,12 +160,14 @@ class RobotMotions:
 
     def __init__(self, scene: Scene, targets: RobotTargets, ros_now_ns: Callable[[], int]) -> None:
         self.targets, self.ros_now_ns, self.dt_s = targets, ros_now_ns, scene.contract.dt_ns / 1e9
+        self.now_ns = 0
+        """Simulated time, which the owner keeps up to date."""
         self.running: list[JointMotion] = []
         self._scene, self._index = scene, {name: index for index, name in enumerate(targets.modes)}
 
     @property
     def seconds(self) -> float:
-        return self.targets.now_ns / 1e9
+        return self.now_ns / 1e9
 
     def positions(self, names: Sequence[str]) -> NDArray[np.float64]:
         joints = self._scene.read(self.targets.port("joint_state"))[0]

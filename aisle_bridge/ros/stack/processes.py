@@ -11,8 +11,7 @@ from pathlib import Path
 
 DDS_THREAD = re.compile(r"dds\..*|dq\..*|recv(UC|MC)?|tev.*|(rx|tx|net)-\d+")
 """The names that Fast DDS, Cyclone DDS and Zenoh give their threads."""
-_SHARED_DISCOVERY_THREAD = re.compile(r"dds\.shm\.\d+(150|400|650|900)")
-"""Fast DDS names a thread after the port that it reads. Processes announce themselves on 7400 + 250 * domain."""
+_FAST_DDS_THREAD, _SHARED_MEMORY_THREAD = re.compile(r"dds\..*"), re.compile(r"dds\.shm\..*")
 # nanosleep and clock_nanosleep on x86-64, then on Arm and RISC-V. Neither pair blocks under the other's numbering.
 _SLEEP_CALLS = (b"35 ", b"230 ", b"101 ", b"115 ")
 _PIDFD_OPEN = 434  # many builds of Python lack os.pidfd_open
@@ -58,8 +57,8 @@ class WatchedProcess:
         self.pid, self.argv = pid, list[str]()
         self.threads: dict[int, WatchedThread] = {}
         self.uses_ros = False
-        self.shared_discovery_since: float | None = None
-        """When it was first seen to find other processes through shared memory, if it does."""
+        self.fast_dds_since: float | None = None
+        """When it was first seen to run Fast DDS, if it does."""
         self._status: int | None = None
         self._pidfd: int = ctypes.CDLL(None).syscall(_PIDFD_OPEN, pid, 0)
 
@@ -88,8 +87,8 @@ class WatchedProcess:
             self._status = int(status)
             raise ProcessLookupError
         self.uses_ros = self.uses_ros or bool(dds_threads(self.threads))
-        if self.uses_ros and not self.shared_discovery_since and dds_threads(self.threads, _SHARED_DISCOVERY_THREAD):
-            self.shared_discovery_since = time.monotonic()
+        if self.uses_ros and not self.fast_dds_since and dds_threads(self.threads, _FAST_DDS_THREAD):
+            self.fast_dds_since = time.monotonic()
 
     def runs(self, *programs: str) -> bool:
         """Whether it is one of these programs, or an interpreter that was given one."""
@@ -99,6 +98,11 @@ class WatchedProcess:
     def is_node(self) -> bool:
         """Whether it holds ROS nodes, and is no tool that only watches or starts others."""
         return self.uses_ros and not self.runs("ros2", "rviz2", "rqt")
+
+    @property
+    def uses_shared_memory(self) -> bool:
+        """Whether Fast DDS carries its messages that way."""
+        return bool(dds_threads(self.threads, _SHARED_MEMORY_THREAD))
 
     def main_thread_sleeps(self) -> bool:
         with suppress(KeyError, ProcessLookupError):

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -13,10 +14,12 @@ import pytest
 from ament_index_python import get_packages_with_prefixes
 from intents.manual import blocks
 from intents.rig import wait_for
+from intents.ros_rig import ros_context
 from lockstep.rig import HOME, load_on_double, write_graph
 from rclpy.utilities import get_rmw_implementation_identifier
-from ros.loopback import FAST_DDS_IN_SHARED_MEMORY
-from ros.rig import EMULATED
+from ros.loopback import reserve_domain
+from ros.rig import EMULATED, Cell, native_only
+from std_msgs.msg import Empty
 
 from aisle_bridge.files import FileError
 from aisle_bridge.lockstep.participant import RunSettings
@@ -26,6 +29,7 @@ from aisle_bridge.runs.recording.reader import Recording
 
 NODES = f"{sys.executable} {Path(__file__).with_name('nodes.py')}"
 needs_an_engine = pytest.mark.skipif(EMULATED, reason="under emulation there is no engine but the double")
+on_fast_dds = pytest.mark.skipif("fastrtps" not in get_rmw_implementation_identifier(), reason="this is not Fast DDS")
 
 
 def stack_graph(folder, stack, episode_s=0.4, **more):
@@ -48,11 +52,6 @@ def run_stack(folder, stack, episodes=1, viewers=(), **more):
     return summary, loaded.scene, [json.loads(line) for line in notes.read_text().splitlines()]
 
 
-def in_its_own_process(graph):
-    code = f"from lockstep.rig import *; import pathlib; run_on(load_on_double(pathlib.Path('{graph}')), RunSettings())"
-    return [sys.executable, "-c", code]
-
-
 def survivors(folder):
     return [each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == str(folder)]
 
@@ -69,15 +68,24 @@ def test_a_timer_pipeline_that_stalls_skips_no_cycle_and_repeats_also_under_sim_
     assert cell.summary()["digest"] == summary["digest"]
 
 
-def test_in_shared_memory_no_cycle_is_lost_to_late_discovery(tmp_path):
-    if "fastrtps" not in get_rmw_implementation_identifier():
-        pytest.skip("only Fast DDS discovers through shared memory")
-    (profile := tmp_path / "fastdds.xml").write_text(FAST_DDS_IN_SHARED_MEMORY)
-    variables = os.environ | {f"{vendor}_DEFAULT_PROFILES_FILE": str(profile) for vendor in ("FASTDDS", "FASTRTPS")}
-    graph = stack_graph(tmp_path, f"{NODES} estimator & {NODES} pause controller", 0.1)
-    (notes := tmp_path / "notes.jsonl").write_text("")
-    subprocess.run(in_its_own_process(graph), env=variables, check=True, timeout=300)
-    assert [json.loads(line)["estimates"] for line in notes.read_text().splitlines()] == [2, 4, 6, 8, 10]
+@on_fast_dds
+def test_no_cycle_is_lost_when_processes_meet_late(tmp_path):
+    _, _, notes = run_stack(tmp_path, f"{NODES} estimator & {NODES} pause controller", episode_s=0.1)
+    assert [note["estimates"] for note in notes] == [2, 4, 6, 8, 10]
+
+
+@on_fast_dds
+@native_only
+def test_no_cycle_is_lost_under_a_bridge_that_has_had_many_topics(tmp_path, monkeypatch):
+    with ExitStack() as held:
+        monkeypatch.setenv("ROS_DOMAIN_ID", str(reserve_domain(held)))  # where no other test has left a node
+        cell = Cell(held.enter_context(ros_context()), tmp_path)
+        held.enter_context(cell.undo)
+        for _ in range(2500):
+            cell.node.destroy_publisher(cell.node.create_publisher(Empty, "gone", 1))
+        cell.bridge(stack=f"cd {tmp_path}; {NODES} controller --ros-args -r __ns:={cell.namespace}", episode_s=0.1)
+        assert cell.summary()["stack"]["attestable"]
+    assert len((tmp_path / "notes.jsonl").read_text().splitlines()) == 5
 
 
 def test_images_and_a_trajectory_and_no_true_poses_beyond_the_rung(tmp_path):
@@ -209,7 +217,8 @@ def test_no_process_outlives_a_bridge_that_is_killed(tmp_path):
     if EMULATED:
         pytest.skip("qemu lets no process adopt orphans")
     graph = stack_graph(tmp_path, "setsid sleep 1000 & touch started; sleep 1000")
-    with subprocess.Popen(in_its_own_process(graph)) as bridge:
+    code = f"from lockstep.rig import *; import pathlib; run_on(load_on_double(pathlib.Path('{graph}')), RunSettings())"
+    with subprocess.Popen([sys.executable, "-c", code]) as bridge:
         wait_for(lambda: (tmp_path / "started").exists() or bridge.poll(), 100)
         assert len(survivors(tmp_path)) > 1
         bridge.send_signal(signal.SIGKILL)
