@@ -179,7 +179,7 @@ class StackHost:
         self._pace_origin = 0.0
 
     def _new_node(self) -> Node:
-        """In a context of its own: Fast DDS shows newcomers a context's topics 1 s later for each 256 it has had."""
+        """In a new context: under Fast DDS, one that has had many topics shows them to a new process seconds late."""
         context = rclpy.Context()
         with environment(self._variables):
             rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)

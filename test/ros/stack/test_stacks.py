@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import rclpy
 from ament_index_python import get_packages_with_prefixes
 from intents.manual import blocks
 from intents.rig import wait_for
@@ -81,11 +82,15 @@ def test_no_cycle_is_lost_under_a_bridge_that_has_had_many_topics(tmp_path, monk
         monkeypatch.setenv("ROS_DOMAIN_ID", str(reserve_domain(held)))  # where no other test has left a node
         cell = Cell(held.enter_context(ros_context()), tmp_path)
         held.enter_context(cell.undo)
-        for _ in range(2500):
-            cell.node.destroy_publisher(cell.node.create_publisher(Empty, "gone", 1))
+        for _ in range(20):
+            gone = rclpy.create_node("gone", context=cell.context)
+            for number in range(150):
+                gone.create_subscription(Empty, f"gone_{number}", print, 1)
+            gone.destroy_node()
         cell.bridge(stack=f"cd {tmp_path}; {NODES} controller --ros-args -r __ns:={cell.namespace}", episode_s=0.1)
-        assert cell.summary()["stack"]["attestable"]
-    assert len((tmp_path / "notes.jsonl").read_text().splitlines()) == 5
+        summary = cell.summary()
+    assert summary["stack"]["attestable"], summary
+    assert summary["digest"] == run_stack(tmp_path, f"{NODES} controller", episode_s=0.1)[0]["digest"]
 
 
 def test_images_and_a_trajectory_and_no_true_poses_beyond_the_rung(tmp_path):
