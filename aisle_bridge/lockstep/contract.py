@@ -40,6 +40,9 @@ class Port:
         progress = self._millihertz * dt_ns
         return step * progress % 10**12 < progress
 
+    def always_due(self, dt_ns: int) -> bool:
+        return self._millihertz * dt_ns >= 10**12
+
 
 @dataclass(frozen=True, kw_only=True)
 class CommandPort:

@@ -97,9 +97,8 @@ class Watermark(NamedTuple):
     """Wall time spent on the turn. It is only ever reported."""
 
 
-def fingerprint(data: NDArray[Any] | bytes) -> bytes:
-    """XXH3-128, which is fast enough to hash every image."""
-    return xxh3_128_digest(data)
+fingerprint: Callable[[NDArray[Any] | bytes], bytes] = xxh3_128_digest
+"""XXH3-128, which is fast enough to hash every image."""
 
 
 def encode_meta(meta: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """Turns the scene's state into the messages that open a turn."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -25,15 +24,17 @@ class Observer:
         self._world, self._digest, self._outputs = world, digest, plan.outputs[BRIDGE]
         self._ports = {name: contract.ports[name] for name in self._outputs if name != RESET_DONE}
         self._meta = {name: encode_meta(dict(port.meta)) for name, port in self._ports.items()}
+        self._slower = {name for name, port in self._ports.items() if not port.always_due(contract.dt_ns)}
         self._sees_poses = plan.graph.perception == "L0"
         self._envs, self._batched = range(contract.n_envs), section.batched
         self._camera_envs = self._envs if section.camera_envs is None else sorted(set(section.camera_envs))
         self._dropped = {port: [0] * contract.n_envs for port in contract.commands}
+        self._drops_of = {name: port.drops_of for name, port in self._ports.items() if port.drops_of}
         self._dropped_meta: dict[tuple[str, int], str] = {}
         self._seq: dict[tuple[str, int], int] = {}
         self._published: dict[str, NDArray[Any]] = {}
         self._messages: list[Message] = []
-        self._counts: Counter[str] = Counter()
+        self._counts = dict.fromkeys(self._outputs, 0)
         self._first_frame, self._first_state = first_frame, contract.ports[contract.first_state]
         self._without_frame: set[int] = set()
         """The envs that have been reset, and have had no state since."""
@@ -47,7 +48,7 @@ class Observer:
     def after_step(self, stamp: Stamp, step: int) -> Watermark:
         dt_ns, images = self._world.contract.dt_ns, []
         for name, port in self._ports.items():
-            if not port.due(step, dt_ns):
+            if name in self._slower and not port.due(step, dt_ns):
                 continue
             if port.camera:
                 images.append(name)
@@ -83,7 +84,7 @@ class Observer:
         return self.close(stamp)
 
     def close(self, stamp: Stamp) -> Watermark:
-        counts = tuple([self._counts.pop(name, 0) for name in self._outputs])
+        counts, self._counts = tuple(self._counts.values()), dict.fromkeys(self._outputs, 0)
         messages, self._messages = tuple(self._messages), []
         return Watermark(stamp, BRIDGE, self._outputs, counts, messages)
 
@@ -96,8 +97,11 @@ class Observer:
             values.setflags(write=False)
         self._published[name] = values
         self._digest.add(name, ALL_ENVS, values)
+        meta = self._meta[name]
         for env in (ALL_ENVS,) if self._batched else envs:
-            self._emit(stamp, name, env, values if self._batched else values[env], self._state_meta(name, env))
+            if name in self._drops_of:
+                meta = self._meta_with_drops(name, env)
+            self._emit(stamp, name, env, values if self._batched else values[env], meta)
 
     def _emit_pictures(self, stamp: Stamp, ports_by_env: Mapping[int, Sequence[str]]) -> None:
         pictures = []
@@ -111,19 +115,17 @@ class Observer:
         self._digest.add_pictures(pictures)
         self._messages += pictures
 
-    def _state_meta(self, name: str, env: int) -> str:
-        port = self._ports[name]
-        if not port.drops_of:
-            return self._meta[name]
+    def _meta_with_drops(self, name: str, env: int) -> str:
         if (name, env) not in self._dropped_meta:
-            dropped = self._dropped[port.drops_of]
+            port, dropped = self._ports[name], self._dropped[self._drops_of[name]]
             self._dropped_meta[name, env] = encode_meta(
                 {**port.meta, "dropped": dropped if self._batched else dropped[env]}
             )
         return self._dropped_meta[name, env]
 
     def _emit(self, stamp: Stamp, port: str, env: int, data: NDArray[Any], meta_json: str) -> None:
-        self._messages.append(Message(stamp, port, self._next_seq(port, env), env, data, meta_json))
+        # A named tuple's own constructor is written in Python, and takes twice as long.
+        self._messages.append(tuple.__new__(Message, (stamp, port, self._next_seq(port, env), env, data, meta_json)))
 
     def _next_seq(self, port: str, env: int) -> int:
         seq = self._seq[port, env] = self._seq.get((port, env), 0) + 1

@@ -57,6 +57,8 @@ class Motors:
         self._outputs = np.zeros((3, n_envs, mj.nv))
         self.force, self.damping, self.velocity_before = self._outputs
         self.damping[:] = self._passive
+        self._passive_by_env = self.damping.copy()
+        """numpy is quicker on arrays of one shape."""
 
     def longest_step(self, draws: Mapping[Place, Draw]) -> float:
         """The longest step of an engine with which every position motor stays stable, with a margin of two."""
@@ -88,7 +90,7 @@ class Motors:
         )
 
     def efforts(self, qvel: Doubles) -> Doubles:
-        return np.asarray(self.force - (self.damping - self._passive) * qvel)
+        return np.asarray(self.force - (self.damping - self._passive_by_env) * qvel)
 
     def _least_inertias(self, probe: Probe, home: EpisodeStart) -> Doubles:
         """What each motor has to move, with every other joint loose, in the lightest of some poses."""
