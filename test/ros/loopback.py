@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 PARTICIPANTS = 40
+RECEIVE_BUFFER = 2 << 20
+"""Room for an image. Linux grants at most net.core.rmem_max."""
 DOMAINS = range(1, 102)  # higher ones use ports that Linux hands out to other programs
 
 CYCLONE_DDS = f"""<CycloneDDS><Domain>
@@ -27,6 +29,7 @@ FAST_DDS = f"""<dds><profiles>
   <transport_descriptors><transport_descriptor>
     <transport_id>loopback</transport_id>
     <type>UDPv4</type>
+    <receiveBufferSize>{RECEIVE_BUFFER}</receiveBufferSize>
     <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
     <maxInitialPeersRange>{PARTICIPANTS}</maxInitialPeersRange>
   </transport_descriptor></transport_descriptors>

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from aisle_bridge.lockstep.faults import Code
 from aisle_bridge.ros.stack.command import RunningCommand
+from aisle_bridge.ros.stack.domain import dropped_packets
 from aisle_bridge.ros.stack.driver import SimRobotNode
 from aisle_bridge.ros.stack.processes import WatchedProcess
 from aisle_bridge.ros.stack.ros_graph import RosGraph
@@ -22,6 +23,8 @@ FAST_DDS_DISCOVERY_S = 5.0
 """Under Fast DDS, a new process often meets an older one only at its next announcement, up to 3.5 s later, and its
 topics can take 1 s more. Nothing shows whether two of the stack's processes have met, so we wait this long.
 """
+RESEND_S = 4.0
+"""A burst of discovery can overflow a socket. Fast DDS takes up to 3 s to notice a lost packet, and then resends it."""
 
 
 class BringUp:
@@ -40,6 +43,8 @@ class BringUp:
         self._command, self._driver, self._look = command, driver, look
         self._strangers, self._limit_s, self._paced = strangers, limit_s, paced
         self._began, self._had_spawner, self._spawner_slept = time.monotonic(), False, False
+        self._domain = driver.node.context.get_domain_id()
+        self._drops, self._resent_at = dropped_packets()[self._domain], 0.0
         self._tick: Callable[[], None] = lambda: None
         self.idle_commands: list[str] = []
         """The topics of the commands that came in the second half of the last quiet time."""
@@ -100,6 +105,11 @@ class BringUp:
     def _undiscovered(self, graph: RosGraph, quiet_s: float) -> str | None:
         """A process sleeps while DDS waits for a lost announcement to be repeated, so being idle says nothing here."""
         processes = self._command.watch.processes.values()
+        before, self._drops = self._drops, dropped_packets()[self._domain]
+        if self._drops > before:
+            self._resent_at = time.monotonic() + RESEND_S
+        if time.monotonic() < self._resent_at and quiet_s < LATE_START_S:
+            return "Linux keeps dropping its packets"
         nodes = sum(process.is_node for process in processes)
         if len(graph.participants() - self._strangers) < nodes and quiet_s < LATE_START_S:
             return "DDS has not discovered all of its processes"
@@ -113,8 +123,7 @@ class BringUp:
         if graph.participants() - self._strangers or (graph.participants() and quiet_s > LATE_START_S):
             return None
         if quiet_s > LATE_START_S:
-            domain = self._driver.node.context.get_domain_id()
-            raise self._command.error(f"it has started no ROS node that can be reached in domain {domain}")
+            raise self._command.error(f"it has started no ROS node that can be reached in domain {self._domain}")
         return "it has started no ROS node"
 
     def _not_ready(self, graph: RosGraph, quiet_s: float, ready: RunningCommand | None) -> str | None:

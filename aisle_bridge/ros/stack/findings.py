@@ -19,7 +19,7 @@ class StackFindings:
     """A doubt keeps the run from attesting, and a note does not."""
 
     def __init__(self, node: str, config: Stack) -> None:
-        self.domain = self._dropped_before = 0
+        self.domain = self._drops_seen = 0
         self._node, self._paced = node, config.paced
         self._notes: dict[str, None] = {}
         self._late: Counter[str] = Counter()
@@ -28,7 +28,13 @@ class StackFindings:
         self._oversized: set[str] = set()
 
     def begin(self, domain: int) -> None:
-        self.domain, self._dropped_before = domain, dropped_packets()[domain]
+        """Call it once the stack is up. What was dropped until then has been sent again."""
+        self.domain, self._drops_seen = domain, dropped_packets()[domain]
+
+    def count_drops(self) -> None:
+        """A socket's count ends with it, so call this once more before the stack stops."""
+        before, self._drops_seen = self._drops_seen, dropped_packets()[self.domain]
+        self._dropped += max(self._drops_seen - before, 0)
 
     def note(self, sentence: str) -> None:
         if len(self._notes) < MAX_NOTES:
@@ -56,7 +62,7 @@ class StackFindings:
         # Discovery does not say which process a node is in, so the two are counted. Tools are left out of both.
         watched = sum(each.is_node for each in processes)
         self._unwatched = max(self._unwatched, len(graph.participants()) - watched)
-        self._dropped = max(self._dropped, dropped_packets()[self.domain] - self._dropped_before)
+        self.count_drops()
         inputs = graph.commands | {end.topic for end in graph.ours if end.topic.endswith("/_action/feedback")}
         if not any(end.topic in inputs for end in graph.ends):
             for end in graph.unpaired():

@@ -67,7 +67,6 @@ class StackHost:
         self._log = folder / LOG_NAME
         domain = self._bridge.context.get_domain_id() if self._bridge and config.domain is None else config.domain
         self._variables = private_domain(held) if domain is None else {"ROS_DOMAIN_ID": str(domain)}
-        self._findings.begin(int(self._variables["ROS_DOMAIN_ID"]))
         # The stack may see the scene before turn 0, and a scene that is reused is still as its last run left it.
         session.loaded.scene.reset({0: session.settings.seed})
         with self._as_fault():
@@ -164,6 +163,8 @@ class StackHost:
         undo.callback(self._findings.unexplained_exits, self._command)
         bring_up = self._new_bring_up()
         graph = bring_up.run(lambda: run(config.ready) if config.ready else None, self._tick)
+        self._findings.begin(driver.node.context.get_domain_id())
+        undo.callback(self._findings.count_drops)
         self._findings.late(bring_up.idle_commands, session.bridge.stamp.turn)
         self._controllers: dict[str, results.ControllerAction] = {}
         self._settled(graph)

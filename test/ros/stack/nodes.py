@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import socket
 import threading
 import time
 from pathlib import Path
@@ -77,6 +78,19 @@ def describer(node):
     qos = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     node.create_publisher(String, "robot_description", qos).publish(String(data="<robot name='own'/>"))
     on_first_state(node, lambda: note(descriptions=node.count_publishers("robot_description")))
+
+
+def overflow_a_socket(node):
+    """One of the domain's ports that DDS leaves free."""
+    node.full = socket.socket(type=socket.SOCK_DGRAM)
+    node.full.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
+    node.full.bind(address := ("127.0.0.1", 7400 + 250 * node.context.get_domain_id() + 248))
+    for _ in range(20):
+        node.full.sendto(bytes(1000), address)
+
+
+def late_overflow(node):
+    on_first_state(node, lambda: overflow_a_socket(node))
 
 
 def watcher(node):

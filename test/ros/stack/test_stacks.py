@@ -18,7 +18,7 @@ from intents.rig import wait_for
 from intents.ros_rig import ros_context
 from lockstep.rig import HOME, load_on_double, write_graph
 from rclpy.utilities import get_rmw_implementation_identifier
-from ros.loopback import reserve_domain
+from ros.loopback import RECEIVE_BUFFER, reserve_domain
 from ros.rig import EMULATED, Cell, native_only
 from std_msgs.msg import Empty
 
@@ -94,6 +94,8 @@ def test_no_cycle_is_lost_under_a_bridge_that_has_had_many_topics(tmp_path, monk
 
 
 def test_images_and_a_trajectory_and_no_true_poses_beyond_the_rung(tmp_path):
+    if not EMULATED and int(Path("/proc/sys/net/core/rmem_max").read_text()) < RECEIVE_BUFFER:
+        pytest.skip(f"an image fits in a socket's buffer only with net.core.rmem_max at {RECEIVE_BUFFER} or more")
     targets = []
     summary, _, notes = run_stack(
         tmp_path,
@@ -178,6 +180,13 @@ def test_a_command_from_a_wall_timer_is_reported_with_its_topic(tmp_path):
     assert (
         summary["ok"] and not summary["stack"]["attestable"] and "/joint_commands" in summary["stack"]["late_commands"]
     )
+
+
+@native_only
+@pytest.mark.parametrize(("node", "doubts"), [("overflow_a_socket", 0), ("late_overflow", 1)])
+def test_dropped_packets_are_a_doubt_only_once_the_stack_is_up(tmp_path, node, doubts):
+    summary, *_ = run_stack(tmp_path, f"{NODES} estimator controller {node}", episode_s=0.1)
+    assert ["Linux dropped" in note for note in summary["stack"]["notes"]] == [True] * doubts, summary
 
 
 def test_a_paced_stack_takes_real_time_and_never_attests(tmp_path):
