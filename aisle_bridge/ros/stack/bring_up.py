@@ -81,17 +81,26 @@ class BringUp:
                 cause = f"{busy} never sleeps" if busy and not self._paced else missing or "its topics keep changing"
                 advice = "; for software that loops on wall time, set `paced: true`" * cause.endswith("sleeps")
                 raise command.error(f"it was not up within {self._limit_s:g} s: {cause}{advice}", Code.WATCHDOG)
-            self._tick_for_spawners()
+            self._tick_for_spawners(graph)
             time.sleep(POLL_S)
 
-    def _tick_for_spawners(self) -> None:
+    def _tick_for_spawners(self, graph: RosGraph) -> None:
         """It ticks only while they wait, since a tick after a controller's start would use up a client's first goal."""
         spawners = self._spawners()
         self._had_spawner |= bool(spawners)
         asleep = bool(spawners) and all(process.main_thread_sleeps() for process in spawners)
-        if due := asleep and self._spawner_slept:
+        if due := asleep and self._spawner_slept and not self._awaits_description(graph):
             self._tick()
         self._spawner_slept = asleep and not due
+
+    def _awaits_description(self, graph: RosGraph) -> bool:
+        """A tick brings the hardware a state, and only the description says which values it can take."""
+        unread, count_publishers = self._driver.unread_descriptions(), self._driver.node.count_publishers
+        return any(self._has_unseen_node(graph) or count_publishers(topic) for topic in unread)
+
+    def _has_unseen_node(self, graph: RosGraph) -> bool:
+        nodes = sum(process.is_node for process in self._command.watch.processes.values())
+        return len(graph.participants() - self._strangers) < nodes
 
     def _spawners(self) -> list[WatchedProcess]:
         """The processes that start ros2_control's controllers, which happens only in a cycle of the control loop."""
@@ -104,16 +113,14 @@ class BringUp:
 
     def _undiscovered(self, graph: RosGraph, quiet_s: float) -> str | None:
         """A process sleeps while DDS waits for a lost announcement to be repeated, so being idle says nothing here."""
-        processes = self._command.watch.processes.values()
         before, self._drops = self._drops, dropped_packets()[self._domain]
         if self._drops > before:
             self._resent_at = time.monotonic() + RESEND_S
         if time.monotonic() < self._resent_at and quiet_s < LATE_START_S:
             return "Linux keeps dropping its packets"
-        nodes = sum(process.is_node for process in processes)
-        if len(graph.participants() - self._strangers) < nodes and quiet_s < LATE_START_S:
+        if self._has_unseen_node(graph) and quiet_s < LATE_START_S:
             return "DDS has not discovered all of its processes"
-        for process in processes:
+        for process in self._command.watch.processes.values():
             if (since := process.fast_dds_since) and time.monotonic() - since < FAST_DDS_DISCOVERY_S:
                 return f"Fast DDS needs {FAST_DDS_DISCOVERY_S:g} s to connect {process}"
         return None

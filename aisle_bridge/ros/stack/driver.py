@@ -52,14 +52,17 @@ class SimRobotNode:
         topics = [self._topics.tf, *self._topics.sensors(), *self._topics.cameras()]
         self._latched = {"tf_static": self._name("tf_static")}
         self._commands: list[CommandTopic] = []
+        self._hardware: dict[str, hardware.HardwareStates] = {}
         for robot in (each.targets for each in self.robots):
             states, default = hardware.HardwareStates(), robot.topic("robot_description")
             joint_states = next(topic for topic in topics if topic.name == robot.topic("joint_states"))
             topics.append(states.topic(joint_states, robot.topic(hardware.STATES)))
             self._latched[default] = self._name(default)
-            self._commands.append(
-                CommandTopic(node, self.spinner, self._latched[default] or default, [String], states.read_description)
+            reader = CommandTopic(
+                node, self.spinner, self._latched[default] or default, [String], states.read_description
             )
+            self._commands.append(reader)
+            self._hardware[reader.name] = states
         for topic in topics:
             if any(port.rung in (None, graph.perception) for port in topic.ports):
                 depth = 100 if topic.type == TF_TYPE else 10
@@ -77,6 +80,10 @@ class SimRobotNode:
     def count_readers(self) -> int:
         """Of the clock and the robot's state. It changes when a node comes or goes."""
         return sum(each.get_subscription_count() for each in (self._clock, *(out for _, out in self.states)))
+
+    def unread_descriptions(self) -> list[str]:
+        """The `robot_description` topics on which nothing has come yet."""
+        return [topic for topic, states in self._hardware.items() if not states.described]
 
     def image_sizes(self) -> dict[str, int]:
         """The bytes in one image, for each image topic that has a subscriber."""

@@ -19,9 +19,11 @@ class HardwareStates:
     """That hardware fails on a value for which the URDF gives a joint no state interface, and passes over NaN."""
 
     def __init__(self) -> None:
+        self.described = False
         self._declared: dict[str, set[str]] = {}
 
     def read_description(self, topic: str, message: Any) -> None:
+        self.described = True
         with suppress(ParseError):  # ros2_control reports that itself
             self._declared = {
                 joint.get("name", ""): {each.get("name", "") for each in joint.iterfind("state_interface")}

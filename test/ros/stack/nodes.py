@@ -20,6 +20,8 @@ from std_msgs.msg import Float64, String
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
 
 def note(**fields):
     with Path("notes.jsonl").open("a") as file:
@@ -75,9 +77,21 @@ def pause(node):
 
 
 def describer(node):
-    qos = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    node.create_publisher(String, "robot_description", qos).publish(String(data="<robot name='own'/>"))
+    node.create_publisher(String, "robot_description", LATCHED).publish(String(data="<robot name='own'/>"))
     on_first_state(node, lambda: note(descriptions=node.count_publishers("robot_description")))
+
+
+def spawner(node):
+    """Stands in for ros2_control: it waits for a first state, and its description is slow to reach the bridge."""
+    urdf = "<robot><ros2_control><joint name='joint1'><state_interface name='position'/></joint></ros2_control></robot>"
+    out = node.create_publisher(String, "robot_description", LATCHED)
+
+    def on_state(state):
+        note(position=state.position[0], has_effort=math.isfinite(state.effort[0]))
+        os._exit(0)
+
+    node.create_subscription(JointState, "robot_joint_states", on_state, qos_profile_sensor_data)
+    threading.Timer(4, out.publish, [String(data=urdf)]).start()
 
 
 def overflow_a_socket(node):
@@ -192,8 +206,7 @@ def misnamer(node):
 
 
 def latched_reader(node):
-    qos = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    node.create_subscription(JointState, "joint_states", print, qos)
+    node.create_subscription(JointState, "joint_states", print, LATCHED)
 
 
 def stranger(node):

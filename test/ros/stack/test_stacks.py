@@ -139,6 +139,11 @@ def test_stock_ros2_control_takes_goals_in_a_row_and_repeats(tmp_path):
     assert scene.read("joint_state")[0, 0] == pytest.approx(-0.25, abs=0.1)
 
 
+def test_the_hardware_gets_no_state_before_its_description_has_been_read(tmp_path):
+    summary, _, notes = run_stack(tmp_path, f"{NODES} spawner & {NODES} estimator", episode_s=0.1)
+    assert summary["ok"] and notes == [{"position": HOME[0], "has_effort": False}], summary
+
+
 @needs_an_engine
 def test_the_manuals_example_attests_by_running_again(tmp_path):
     page = "guides/ros-stack.md"
