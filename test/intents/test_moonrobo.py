@@ -87,4 +87,5 @@ def test_its_supervisor_starts_the_bridge_and_its_reviewed_walk_gets_a_receipt(t
                 assert stopped["receipt"]["receipt_id"] == "receipt-request-stop-emergency-executed"
         finally:
             server.terminate()
+            server.communicate(timeout=60)  # Python exits with 120 if its last lines meet a closed pipe
     assert server.returncode == 0
