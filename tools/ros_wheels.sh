@@ -83,6 +83,13 @@ build_aisle_bridge() {
     build "$work/source" aisle_bridge
 }
 
+# Under emulation, native programs inherit LD_PRELOAD too. They pass over the first library and find an empty one.
+build_timedwait() {
+    mkdir -p "$work"/preload/{x86_64,other}
+    "${CC:-cc}" -shared -fPIC tools/timedwait.c -o "$work/preload/x86_64/libtimedwait.so" -ldl
+    cc -shared -x c /dev/null -o "$work/preload/other/libtimedwait.so"
+}
+
 exec {lock}>"$work/lock"
 flock $lock
 when_changed "$work/installed" install_packages pyproject.toml tools/pins*.txt "$0"
@@ -96,7 +103,11 @@ export PYTHONPATH=$work/install/$site${PYTHONPATH:+:$PYTHONPATH} RMW_IMPLEMENTAT
 when_changed "$work/built-tf2_msgs" build_tf2_msgs tools/pins-ros-wheels.txt tools/tf2_msgs/{*.*,msg/*}
 when_changed "$work/built" build_aisle_bridge tools/pins-ros-wheels.txt <(build_inputs)
 when_changed "$work/linked" link_files "$work/built" <(linked_files)
+when_changed "$work/built-timedwait" build_timedwait tools/timedwait.c
 exec {lock}>&-
+
+export LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$work/preload/x86_64:$work/preload/other
+export LD_PRELOAD=libtimedwait.so${LD_PRELOAD:+:$LD_PRELOAD}
 
 (($#)) || set -- pytest test/ros
 run_module "$work" "$@"
