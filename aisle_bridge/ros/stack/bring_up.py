@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from aisle_bridge.lockstep.faults import Code
 from aisle_bridge.ros.stack.command import RunningCommand
-from aisle_bridge.ros.stack.domain import dropped_packets
+from aisle_bridge.ros.stack.domain import DropCounter
 from aisle_bridge.ros.stack.driver import SimRobotNode
 from aisle_bridge.ros.stack.processes import WatchedProcess
 from aisle_bridge.ros.stack.ros_graph import RosGraph
@@ -44,7 +44,7 @@ class BringUp:
         self._strangers, self._limit_s, self._paced = strangers, limit_s, paced
         self._began, self._had_spawner, self._spawner_slept = time.monotonic(), False, False
         self._domain = driver.node.context.get_domain_id()
-        self._drops, self._resent_at = dropped_packets()[self._domain], 0.0
+        self._drops, self._resent_at = DropCounter(self._domain), 0.0
         self._tick: Callable[[], None] = lambda: None
         self.idle_commands: list[str] = []
         """The topics of the commands that came in the second half of the last quiet time."""
@@ -113,8 +113,7 @@ class BringUp:
 
     def _undiscovered(self, graph: RosGraph, quiet_s: float) -> str | None:
         """A process sleeps while DDS waits for a lost announcement to be repeated, so being idle says nothing here."""
-        before, self._drops = self._drops, dropped_packets()[self._domain]
-        if self._drops > before:
+        if self._drops.take():
             self._resent_at = time.monotonic() + RESEND_S
         if time.monotonic() < self._resent_at and quiet_s < LATE_START_S:
             return "Linux keeps dropping its packets"

@@ -24,6 +24,18 @@ def dropped_packets() -> Counter[int]:
     return dropped
 
 
+class DropCounter:
+    """Counts the packets that are dropped in one domain from now on."""
+
+    def __init__(self, domain: int) -> None:
+        self._domain, self._seen = domain, dropped_packets()[domain]
+
+    def take(self) -> int:
+        """How many since the last call. A socket's count ends with it, so the total can also fall."""
+        before, self._seen = self._seen, dropped_packets()[self._domain]
+        return max(self._seen - before, 0)
+
+
 def image_limit() -> float:
     """The size above which Fast DDS loses messages in shared memory, unless its profile makes more room."""
     names = (os.environ.get(f"{vendor}_DEFAULT_PROFILES_FILE", "") for vendor in ("FASTDDS", "FASTRTPS"))

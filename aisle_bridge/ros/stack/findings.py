@@ -6,7 +6,7 @@ from typing import Any
 
 from aisle_bridge.lockstep.stack import Stack
 from aisle_bridge.ros.stack.command import RunningCommand
-from aisle_bridge.ros.stack.domain import dropped_packets, image_limit
+from aisle_bridge.ros.stack.domain import DropCounter, image_limit
 from aisle_bridge.ros.stack.idle import SLEEP_LIMIT_S
 from aisle_bridge.ros.stack.processes import WatchedProcess
 from aisle_bridge.ros.stack.ros_graph import RosGraph
@@ -19,7 +19,7 @@ class StackFindings:
     """A doubt keeps the run from attesting, and a note does not."""
 
     def __init__(self, node: str, config: Stack) -> None:
-        self.domain = self._drops_seen = 0
+        self.domain = 0
         self._node, self._paced = node, config.paced
         self._notes: dict[str, None] = {}
         self._late: Counter[str] = Counter()
@@ -29,12 +29,11 @@ class StackFindings:
 
     def begin(self, domain: int) -> None:
         """Call it once the stack is up. What was dropped until then has been sent again."""
-        self.domain, self._drops_seen = domain, dropped_packets()[domain]
+        self.domain, self._drops = domain, DropCounter(domain)
 
     def count_drops(self) -> None:
         """A socket's count ends with it, so call this once more before the stack stops."""
-        before, self._drops_seen = self._drops_seen, dropped_packets()[self.domain]
-        self._dropped += max(self._drops_seen - before, 0)
+        self._dropped += self._drops.take()
 
     def note(self, sentence: str) -> None:
         if len(self._notes) < MAX_NOTES:
