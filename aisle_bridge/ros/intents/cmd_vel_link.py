@@ -17,6 +17,7 @@ from aisle_bridge.intents.links.interface import LinkSetup, Motion, MotionEnd, R
 from aisle_bridge.intents.profile import Profile
 from aisle_bridge.intents.records import Mode, TelemetryFrame
 from aisle_bridge.intents.refusals import BridgeError, LinkError
+from aisle_bridge.ros.common.context import own_context
 from aisle_bridge.ros.intents.robot_state import RobotState
 
 ZEROS = 10
@@ -39,9 +40,7 @@ class CmdVelLink(RobotLink):
         self._twist, self._zeros_left, self._closing = Twist(), 0, False
         self._kind = TwistStamped if topics.stamped else Twist
         with ExitStack() as undo:
-            context = rclpy.Context()
-            context.init(args=[])
-            undo.callback(context.try_shutdown)
+            context = own_context(undo)
             node = rclpy.create_node("aisle_ros2_link", context=context, start_parameter_services=False)
             undo.callback(node.destroy_node)
             try:

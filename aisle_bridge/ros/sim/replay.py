@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 import rclpy
-from rclpy.signals import SignalHandlerOptions
 
 from aisle_bridge.lockstep.messages import Stamp
+from aisle_bridge.ros.common.context import own_context
 from aisle_bridge.ros.sim.standard_topics import COUNT_S, StandardTopics
 from aisle_bridge.runs.replay.scene import Viewer
 from aisle_bridge.runs.runtime.loaded_graph import LoadedGraph
@@ -32,10 +32,7 @@ def publishing(loaded: LoadedGraph) -> Iterator[Viewer]:
         hold(origin + stamp.sim_time_ns / 1e9)
 
     with ExitStack() as undo:
-        context = rclpy.Context()
-        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-        undo.callback(context.try_shutdown)
-        node = rclpy.create_node("sim_bridge", context=context, start_parameter_services=False)
+        node = rclpy.create_node("sim_bridge", context=own_context(undo), start_parameter_services=False)
         undo.callback(node.destroy_node)
         view = undo.enter_context(closing(StandardTopics(node, loaded)))
         yield show

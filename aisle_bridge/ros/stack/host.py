@@ -10,11 +10,11 @@ from typing import Any
 
 import rclpy
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
 
 from aisle_bridge.lockstep.contract import RESET_DONE
 from aisle_bridge.lockstep.faults import Code
 from aisle_bridge.lockstep.messages import Watermark
+from aisle_bridge.ros.common.context import own_context
 from aisle_bridge.ros.common.ros_time import RosTime
 from aisle_bridge.ros.stack import results
 from aisle_bridge.ros.stack.bring_up import BringUp
@@ -181,10 +181,8 @@ class StackHost:
 
     def _new_node(self) -> Node:
         """In a new context: under Fast DDS, one that has had many topics shows them to a new process seconds late."""
-        context = rclpy.Context()
         with environment(self._variables):
-            rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-        self._started.callback(context.try_shutdown)
+            context = own_context(self._started)
         namespace = self._bridge.get_namespace() if self._bridge else None
         options = {"start_parameter_services": False, "enable_rosout": False, "use_global_arguments": False}
         node = rclpy.create_node(NODE_NAME, context=context, namespace=namespace, **options)
